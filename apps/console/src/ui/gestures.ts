@@ -1,0 +1,29 @@
+let hasActed = false;
+
+/** Whatever is left of the present gesture, such as the second half of a double click, does nothing. */
+export function spendGesture(): void {
+  hasActed = true;
+}
+
+function swallow(event: Event): void {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+// On the window, since the page may have changed by then, and the rest would land on something else.
+function onPress(event: MouseEvent): void {
+  if (event.detail <= 1) hasActed = false;
+  else if (hasActed) swallow(event);
+}
+addEventListener('mousedown', onPress, true);
+addEventListener('click', (event) => event.detail > 1 && onPress(event), true);
+
+// A browser presses a button, or submits a form, again and again while Enter is held.
+addEventListener(
+  'keydown',
+  (event) => {
+    const isTyping = event.target instanceof HTMLTextAreaElement;
+    if (event.repeat && event.key === 'Enter' && !isTyping) swallow(event);
+  },
+  true,
+);
