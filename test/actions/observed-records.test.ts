@@ -1,7 +1,7 @@
 // Nothing that reads the records may take an observed call for a permitted one.
 import { createHash } from 'node:crypto';
 import { expect, test } from '@jest/globals';
-import { judgeTask, taskRecordsOf, verifyWithWebCrypto } from '#protocol/verify';
+import { judgeTask, taskRecordsOf, verifySignature } from '#protocol/verify';
 import { receiptOf, verify } from '../receipts/support.ts';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
@@ -51,7 +51,7 @@ test('a task in which a call was only observed cannot pass, but can fail', async
   const read = await succeeding(task.verifier.get(`/v1/tasks/${task.id}`));
   expect(read.execution).toMatchObject({ permitted: 1, observed: 1, denied: 0, without_evidence: 0 });
   const records = taskRecordsOf(task.id, read, read.execution.actions);
-  const trust = { oracleKeys: (await keysOf()).keys, verify: verifyWithWebCrypto };
+  const trust = { oracleKeys: (await keysOf()).keys, verify: verifySignature };
   expect(await judgeTask(records, trust, Date.now())).toMatchObject({
     verdict: null,
     reason: 'calls_observed',

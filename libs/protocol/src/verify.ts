@@ -37,7 +37,7 @@ export {
 export { printable, type Report } from './receipts/report.ts';
 export { verifyOffline } from './receipts/verify.ts';
 export { decodeSignature, encodeLowS } from './signatures/encoding.ts';
-export { verifyWithWebCrypto } from './signatures/web-crypto.ts';
+export { verifySignature } from './signatures/platform.ts';
 export { edThumbprint, isTupleSignedBy, signatureFault } from './tuples/signature.ts';
 export type { TupleFault } from './tuples/verify.ts';
 export { judgeTask, type NoVerdict, type TaskVerdict, type VerdictCheck } from './verdicts/judge.ts';

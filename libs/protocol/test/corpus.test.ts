@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { verifyChain, verifyWithWebCrypto } from '#protocol/verify';
+import { verifyChain, verifySignature } from '#protocol/verify';
 import {
   digestOf,
   entrySigningBytes,
@@ -19,11 +19,11 @@ import { CASES, filesIn, readJson, readText } from './published.ts';
 const { keys, signers } = readJson('corpus/keys.json');
 const hex = (bytes) => Buffer.from(bytes).toString('hex');
 
-const tupleTrust = { oracleKeys: keys, signers, verify: verifyWithWebCrypto };
+const tupleTrust = { oracleKeys: keys, signers, verify: verifySignature };
 
 const chainTrust = {
   oracleKey: (id) => keys.find(({ kid, purpose }) => kid === id && purpose === 'chain'),
-  verify: verifyWithWebCrypto,
+  verify: verifySignature,
 };
 
 /** The service's body parser and the receipt verifier read JSON this way before they check a tuple. */

@@ -5,7 +5,7 @@ import {
   taskRecordsOf,
   type NoVerdict,
   type TaskVerdict,
-  verifyWithWebCrypto,
+  verifySignature,
 } from '#protocol/verify';
 import {
   Jwks,
@@ -34,7 +34,7 @@ export async function examineTask(
   const task = await api.get<Task>(`/v1/tasks/${taskId}`);
   const records = taskRecordsOf(taskId, task, await allActions(api, taskId));
   const { keys } = pinned ?? Jwks.parse(await api.get('/.well-known/jwks.json'));
-  return judgeTask(records, { oracleKeys: keys, verify: verifyWithWebCrypto }, now);
+  return judgeTask(records, { oracleKeys: keys, verify: verifySignature }, now);
 }
 
 export async function submitVerdict(

@@ -11,7 +11,7 @@ import {
   type NoteKey,
   type TrustedKeys,
   type VerifiedCheckpoint,
-  verifyWithWebCrypto,
+  verifySignature,
 } from '#protocol/verify';
 import { digestOf, type Jwks } from '#protocol/wire';
 import { writeJson, type AuditState } from './files.ts';
@@ -37,7 +37,7 @@ export interface AuditPlan {
 export class Auditor {
   /** What the Oracle served in the latest pass. */
   served: { note: string; history: unknown[] } | undefined;
-  private check = new LedgerCheck(verifyWithWebCrypto);
+  private check = new LedgerCheck(verifySignature);
 
   constructor(
     private readonly plan: AuditPlan,
@@ -49,7 +49,7 @@ export class Auditor {
     const { log, isFull, quorum } = this.plan;
     const pinned = this.plan.pinned ?? this.state?.keys ?? (await log.jwks());
     const { note, history } = (this.served = await this.read());
-    const keys = await trustedKeys(pinned, history, verifyWithWebCrypto);
+    const keys = await trustedKeys(pinned, history, verifySignature);
     const changeover = this.state && (await this.changeLogs(this.state, note, history, keys));
     const head = await this.verified(note, keys);
     if (this.state && !changeover) await this.assertExtends(this.state, head, history);
@@ -100,7 +100,7 @@ export class Auditor {
       await this.assertExtends({ ...state, key_history: [] }, head, []);
     const file = `${this.plan.stateFile}.before-${digestOf(origin).slice(0, 16)}.json`;
     await writeJson(file, state);
-    this.check = new LedgerCheck(verifyWithWebCrypto);
+    this.check = new LedgerCheck(verifySignature);
     return `${loss} That checkpoint is kept in ${file}.`;
   }
 
@@ -114,7 +114,7 @@ export class Auditor {
     const checkpoint = await verifyCheckpoint(
       note,
       [...keys.checkpointKeys(), ...this.plan.witnesses],
-      verifyWithWebCrypto,
+      verifySignature,
     );
     if (!('fault' in checkpoint)) return checkpoint;
     const what =

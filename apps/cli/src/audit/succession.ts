@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Checkpoint, type TrustedKeys, verifyWithWebCrypto } from '#protocol/verify';
+import { type Checkpoint, type TrustedKeys, verifySignature } from '#protocol/verify';
 import { Finding } from './outcomes.ts';
 
 const Restore = z.object({
@@ -30,7 +30,7 @@ export async function successionOf(
   const restores = [];
   for (const tuple of history) {
     const restore = Restore.safeParse(tuple).data;
-    if (restore && (await keys.haveSigned(tuple, verifyWithWebCrypto)))
+    if (restore && (await keys.haveSigned(tuple, verifySignature)))
       restores.push({ time: restore.time, ...restore.tuple_data.details });
   }
   const latest = restores.find((restore) => restore.origin === origin);

@@ -5,7 +5,7 @@ import {
   type Checkpoint,
   trustedKeys,
   verifyConsistency,
-  verifyWithWebCrypto,
+  verifySignature,
 } from '#protocol/verify';
 import { api, read } from '../api/client.ts';
 
@@ -30,8 +30,8 @@ export async function watchLog(): Promise<LogHealth> {
   if (!head) throw new Error("The Oracle's checkpoint is malformed.");
 
   const jwks = await read(api.GET('/.well-known/jwks.json', { cache: 'no-store' }));
-  const keys = await trustedKeys(jwks, [], verifyWithWebCrypto);
-  const isSigned = !('fault' in (await verifyCheckpoint(note, keys.checkpointKeys(), verifyWithWebCrypto)));
+  const keys = await trustedKeys(jwks, [], verifySignature);
+  const isSigned = !('fault' in (await verifyCheckpoint(note, keys.checkpointKeys(), verifySignature)));
   const isConsistent = kept && (await isExtension(kept, head));
   if (isSigned && isConsistent !== false && head.size > 0) localStorage.setItem(slot, note);
 

@@ -2,7 +2,7 @@
 import { approvalSigningBytes, tally } from '../decisions/approvals.ts';
 import { digestOf } from '../encoding/canonical.ts';
 import { decodeSignature } from '../signatures/encoding.ts';
-import { verifyWithWebCrypto } from '../signatures/web-crypto.ts';
+import { verifySignature } from '../signatures/platform.ts';
 import type { ApprovalRecord, ApprovalStatement, Requirement, Vote } from '../wire/approvals.ts';
 import { isSame, type AnyRecord } from './bundle.ts';
 import { demand } from './report.ts';
@@ -43,5 +43,5 @@ export async function checkApproval(
 
 async function isSigned(statement: ApprovalStatement, { approver, signature }: Vote): Promise<boolean> {
   const bytes = signature && decodeSignature(signature.value);
-  return !!bytes && verifyWithWebCrypto(signature.key, approvalSigningBytes(statement, approver), bytes);
+  return !!bytes && verifySignature(signature.key, approvalSigningBytes(statement, approver), bytes);
 }

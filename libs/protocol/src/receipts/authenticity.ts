@@ -4,7 +4,7 @@ import { canonicalBytes, digestOf } from '../encoding/canonical.ts';
 import { verifyCheckpoint, type VerifiedCheckpoint } from '../log/checkpoint.ts';
 import type { TrustedKeys } from '../log/key-trust.ts';
 import { leafHash, verifyInclusion } from '../log/merkle.ts';
-import { verifyWithWebCrypto } from '../signatures/web-crypto.ts';
+import { verifySignature } from '../signatures/platform.ts';
 import { isSubmittedClass } from '../tuples/signing-roles.ts';
 import { Cover } from '../wire/receipt-events.ts';
 import { recordsHash, type UnverifiedReceipt } from '../wire/receipts.ts';
@@ -23,7 +23,7 @@ export async function checkCover(receipt: UnverifiedReceipt, keys: TrustedKeys):
   if (keys.compromised.has(key_id)) {
     throw unproven('keys', 'The cover is signed by a key since marked compromised. Get the receipt again.');
   }
-  if (!(await keys.haveSigned(tuple, verifyWithWebCrypto)))
+  if (!(await keys.haveSigned(tuple, verifySignature)))
     throw invalid('signature', 'The cover does not match its signature.');
   if (tuple.tuple_data.event !== 'receipt.issued') throw invalid('cover', "The cover is not a receipt's.");
   const cover = shaped(Cover, tuple.tuple_data.details, 'The cover');
@@ -42,7 +42,7 @@ export async function checkCheckpoint(
   keys: TrustedKeys,
   { witnesses = [], quorum = witnesses.length }: Pick<Verification, 'witnesses' | 'quorum'>,
 ): Promise<VerifiedCheckpoint> {
-  const head = await verifyCheckpoint(note, [...keys.checkpointKeys(), ...witnesses], verifyWithWebCrypto);
+  const head = await verifyCheckpoint(note, [...keys.checkpointKeys(), ...witnesses], verifySignature);
   if ('fault' in head) {
     if (head.fault !== 'untrusted_key')
       throw invalid('checkpoint', 'The checkpoint is malformed or falsely signed.');
@@ -79,8 +79,7 @@ export async function checkOracleSignatures(
 ): Promise<void> {
   for (const record of bundle.records) {
     if (isSubmittedClass(record.kind)) continue;
-    const isSigned =
-      record.tuple.issuer === issuer && (await keys.haveSigned(record.tuple, verifyWithWebCrypto));
+    const isSigned = record.tuple.issuer === issuer && (await keys.haveSigned(record.tuple, verifySignature));
     demand(isSigned, 'signature', record, 'is not signed by the Oracle with a trusted tuple key');
   }
 }

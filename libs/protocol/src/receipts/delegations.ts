@@ -2,7 +2,7 @@ import { verifyChain, type ChainTrust } from '../chains/verify.ts';
 import { toBase64 } from '../encoding/bytes.ts';
 import { digestOf } from '../encoding/canonical.ts';
 import type { TrustedKeys } from '../log/key-trust.ts';
-import { verifyWithWebCrypto } from '../signatures/web-crypto.ts';
+import { verifySignature } from '../signatures/platform.ts';
 import { termSetOf } from '../terms/combine.ts';
 import { termOf, TERMS, termsFrom } from '../terms/table.ts';
 import { wideningRefusal } from '../terms/widening.ts';
@@ -73,7 +73,7 @@ function verifyingOnce(): ChainTrust['verify'] {
   const results = new Map<string, Promise<boolean>>();
   return (key, message, signature) => {
     const name = digestOf([key, new TextDecoder().decode(message), toBase64(signature)]);
-    const result = results.get(name) ?? verifyWithWebCrypto(key, message, signature);
+    const result = results.get(name) ?? verifySignature(key, message, signature);
     results.set(name, result);
     return result;
   };

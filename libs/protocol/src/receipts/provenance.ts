@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { successionFault, verifyChain } from '../chains/verify.ts';
 import { decodeSignature, isLowS } from '../signatures/encoding.ts';
-import { verifyWithWebCrypto } from '../signatures/web-crypto.ts';
+import { verifySignature } from '../signatures/platform.ts';
 import { ChainEntry, EntryContext, entrySigningBytes, Provenance, TA_VERSION } from '../wire/chain-entry.ts';
 import type { EcPublicKey } from '../wire/keys.ts';
 import { isSame } from './bundle.ts';
@@ -38,9 +38,9 @@ type Document = z.infer<typeof Document>;
 export async function verifyProvenance(value: object, keys: KeysFile): Promise<Account> {
   const document = shaped(Document, 'ta_provenance' in value ? value : { ta_provenance: value }, 'The chain');
   const entries = document.ta_provenance.purpose_chain;
-  checkSuccession(document);
   const signings = signingsOf(entries, keys);
-  const verdicts = await Promise.all(signings.map(isSigned));
+  // Other threads check the signatures, while this one checks the links.
+  const [verdicts] = await Promise.all([Promise.all(signings.map(isSigned)), checkSuccession(document)]);
   const forged = signings.find((signing, index) => signing.keys.length > 0 && !verdicts[index]);
   if (forged) {
     const { entry, signer } = forged;
@@ -71,7 +71,10 @@ export async function verifyProvenance(value: object, keys: KeysFile): Promise<A
   };
 }
 
-function checkSuccession({ ta_provenance: block, ta_provenance_snapshot: snapshot }: Document): void {
+async function checkSuccession({
+  ta_provenance: block,
+  ta_provenance_snapshot: snapshot,
+}: Document): Promise<void> {
   const entries = block.purpose_chain;
   for (const [depth, entry] of entries.entries()) {
     const fault = successionFault(entry, entries.slice(0, depth));
@@ -133,7 +136,7 @@ async function isSigned({ entry, message, signature: encoded, keys }: Signing): 
   const signature = decodeSignature(encoded);
   // Low s is a rule of this Oracle's entries. TA has none.
   if (!signature || (entry.oracle_key_id !== undefined && !isLowS(signature))) return false;
-  return (await Promise.all(keys.map((key) => verifyWithWebCrypto(key, message, signature)))).includes(true);
+  return (await Promise.all(keys.map((key) => verifySignature(key, message, signature)))).includes(true);
 }
 
 async function checkContexts({ ta_provenance: block, contexts }: Document): Promise<void> {

@@ -6,7 +6,7 @@ import {
   type JudgedAction,
 } from '../actions/appraisal.ts';
 import { signerRefusal } from '../actions/eligibility.ts';
-import { verifyWithWebCrypto } from '../signatures/web-crypto.ts';
+import { verifySignature } from '../signatures/platform.ts';
 import { signatureFault } from '../tuples/signature.ts';
 import type { Authority } from './authority.ts';
 import { isSame, lastBefore, type AnyRecord, type Bundle, type RecordOf } from './bundle.ts';
@@ -44,7 +44,7 @@ async function checkSigner(bundle: Bundle, record: Submitted, rootPrincipal: str
   const { signer_key, signer_roles } = acceptance.data;
   const { actor } = acceptance.tuple.tuple_data;
   const signers = actor ? [{ principal: actor.principal, public_key: signer_key }] : [];
-  const fault = await signatureFault(tuple, { oracleKeys: [], signers, verify: verifyWithWebCrypto });
+  const fault = await signatureFault(tuple, { oracleKeys: [], signers, verify: verifySignature });
   demand(!fault, 'signature', record, "is not signed by its issuer's registered key");
   const refusal = signerRefusal(tuple, { uri: tuple.issuer, roles: signer_roles }, rootPrincipal);
   demand(refusal?.code !== 'NOT_INDEPENDENT', 'independence', record, "is signed by the chain's own root");

@@ -1,7 +1,7 @@
-// Reads no file, network or clock, and runs wherever there is WebCrypto.
+// Reads no file, network or clock, and runs in Node.js or wherever there is WebCrypto.
 import { plainText } from '../encoding/bytes.ts';
 import { trustedKeys } from '../log/key-trust.ts';
-import { verifyWithWebCrypto } from '../signatures/web-crypto.ts';
+import { verifySignature } from '../signatures/platform.ts';
 import { RECEIPT_FORMAT, RECEIPT_VERSION, UnverifiedReceipt } from '../wire/receipts.ts';
 import {
   checkCheckpoint,
@@ -40,7 +40,7 @@ async function verifyReceipt(
   given: GivenArguments | undefined,
 ): Promise<Account> {
   // Did the Oracle sign and log all this?
-  const keys = await trustedKeys(oracleJwks(pinned), receipt.key_history, verifyWithWebCrypto);
+  const keys = await trustedKeys(oracleJwks(pinned), receipt.key_history, verifySignature);
   const cover = await checkCover(receipt, keys);
   const head = await checkCheckpoint(plainText(receipt.checkpoint), cover, keys, asked);
   checkInclusion(receipt, head);
