@@ -7,7 +7,7 @@ import ts from 'typescript';
 import { withMigratedDatabase } from '../migrated-database.ts';
 import { checkSql } from './check.ts';
 import { SERVICE, straysIn } from './strays.ts';
-import { locationOf, sqlTemplatesIn } from './templates.ts';
+import { locationOf, sqlTemplatesIn, type Template } from './templates.ts';
 
 const { values, positionals } = parseArgs({
   options: { verbose: { type: 'boolean' } },
@@ -27,10 +27,18 @@ if (templates.length === 0) throw new Error('Found no SQL to check.');
 
 const strays = byFile.flatMap((found) => straysIn(found.file, found.templates));
 
-const { faults, parsed, checkedByName } = await withMigratedDatabase((url) => {
+const reports: Awaited<ReturnType<typeof checkSql>>[] = [];
+const check = (chosen: Template[]) => async (url: string) => {
   const sql = postgres(url, { max: 1 });
-  return checkSql(sql, types, templates).finally(() => sql.end());
-});
+  reports.push(await checkSql(sql, types, chosen).finally(() => sql.end()));
+};
+// An upgrade step reads tables that are gone once it has run.
+const isInStep = (template: Template): boolean => locationOf(template).includes('store/upgrade/steps/');
+const others = templates.filter((template) => !isInStep(template));
+await withMigratedDatabase(check(others), check(templates.filter(isInStep)));
+const faults = reports.flatMap((report) => report.faults);
+const checkedByName = reports.flatMap((report) => report.checkedByName);
+const parsed = reports.reduce((sum, report) => sum + report.parsed, 0);
 
 if (values.verbose) console.log(checkedByName.map(locationOf).join('\n'));
 for (const fault of [...faults, ...strays]) console.error(fault);

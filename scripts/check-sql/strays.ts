@@ -12,7 +12,8 @@ const PRISMA_WRITE = /^(create|update|upsert|delete|\$transaction|\$executeRaw|\
 const MAY_BEGIN = [
   'store/commit/committer.ts',
   'store/commit/group-commit.ts',
-  // It runs before there is a zone to build a `Store` on.
+  // These two run before there is a zone to build a `Store` on.
+  'store/upgrade/run-steps.ts',
   'store/zone/first-start.ts',
   // These two only read.
   'store/sql/snapshot.ts',

@@ -8,6 +8,7 @@ import { dataFolderAt, startPrivateCluster } from '#local-postgres';
 import { Connector } from '../../../dist/apps/oracle/src/platform/connection/connector.js';
 import { MIGRATIONS_DIR } from '../../../dist/apps/oracle/src/platform/settings/package.js';
 import { migrate } from '../../../dist/apps/oracle/src/store/schema/migrate.js';
+import { runUpgradeSteps } from '../../../dist/apps/oracle/src/store/upgrade/run-steps.js';
 
 const TEMPLATE = 'migrated';
 
@@ -66,6 +67,7 @@ export async function makeTemplate(serverUrl) {
   await query(serverUrl, `create database ${TEMPLATE}`);
   const connector = await Connector.open(Object.assign(new URL(serverUrl), { pathname: TEMPLATE }).href);
   await migrate(connector, MIGRATIONS_DIR);
+  await runUpgradeSteps(connector, console);
   const queue = connector.pgClient({ search_path: 'bullmq' });
   await queue.connect();
   await runMigrations(queue, 'bullmq').finally(() => queue.end());

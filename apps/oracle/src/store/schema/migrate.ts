@@ -4,7 +4,7 @@ import type { Connector } from '../../platform/connection/connector.ts';
 import { checksumOf, hasChecksum, readMigrations, type Migration } from './migration-files.ts';
 
 /** The lock and the table are Prisma's, so `prisma migrate` can work on the same database. */
-const PRISMA_MIGRATE_LOCK = 72707369;
+export const PRISMA_MIGRATE_LOCK = 72707369;
 const CREATE_HISTORY = `
   CREATE TABLE _prisma_migrations (
     id                  VARCHAR(36) PRIMARY KEY NOT NULL,

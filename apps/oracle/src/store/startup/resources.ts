@@ -1,5 +1,6 @@
 import { Database } from '../../platform/database/database.ts';
 import { migrate } from '../schema/migrate.ts';
+import { runUpgradeSteps } from '../upgrade/run-steps.ts';
 import { Store } from '../commit/store.ts';
 import { Keyring } from '../zone/keyring.ts';
 import { masterKeySource } from '../../platform/crypto/master-key.ts';
@@ -33,6 +34,7 @@ export async function openResources(
   try {
     const migrations = await migrate(database.connector, MIGRATIONS_DIR);
     if (migrations.length > 0) log.info('Migrated the database', { migrations });
+    await runUpgradeSteps(database.connector, log);
     const { zone, vault } = await openZone(database, masterKey, settings.env.ORACLE_ZONE);
     const keyring = await Keyring.load(database, vault, zone.name);
     const metrics = new Metrics();

@@ -1,0 +1,3 @@
+import type { UpgradeStep } from '../step.ts';
+
+export const UPGRADE_STEPS: readonly UpgradeStep[] = [];
