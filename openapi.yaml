@@ -72,6 +72,11 @@ paths:
       responses:
         "201":
           description: Created.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -97,6 +102,11 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -128,6 +138,11 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -160,6 +175,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -171,10 +198,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/PatchedPrincipal"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -199,6 +237,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -209,10 +259,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/PrincipalWithKey"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -240,6 +301,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: true
         content:
@@ -255,6 +328,12 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Cascade"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -337,6 +416,11 @@ paths:
       responses:
         "201":
           description: Created.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -368,6 +452,11 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -400,6 +489,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -414,10 +515,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/PatchedIssuer"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -444,6 +556,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       responses:
         "200":
           description: Done.
@@ -451,6 +575,12 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Issuer"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -879,6 +1009,11 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -1001,6 +1136,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -1012,10 +1159,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Agent"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -3090,6 +3248,11 @@ paths:
       responses:
         "201":
           description: Created.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -3121,6 +3284,11 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -3153,6 +3321,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -3164,10 +3344,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Agreement"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -4060,6 +4251,11 @@ paths:
       responses:
         "201":
           description: Created.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -4131,6 +4327,11 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -4158,6 +4359,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -4171,10 +4384,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Webhook"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -4198,6 +4422,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       responses:
         "200":
           description: Done.
@@ -4205,6 +4441,12 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Webhook"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -4229,6 +4471,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -4240,10 +4494,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/WebhookWithSecret"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -4433,6 +4698,43 @@ paths:
         - auditor
         - reviewer
   /v1/rules/{name}:
+    get:
+      description: "**Callers:** admin, auditor, reviewer."
+      operationId: getRule
+      parameters:
+        - name: name
+          required: true
+          in: path
+          schema:
+            type: string
+            pattern: ^[a-z][a-z\d-]{0,63}$
+      responses:
+        "200":
+          description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rule"
+        default:
+          description: A problem. See `code`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+      security:
+        - bearer: []
+      summary: Read a rule
+      tags:
+        - Rules
+      x-callers:
+        - admin
+        - auditor
+        - reviewer
     put:
       description: |-
         It applies to declarations from the answer on. Intents that are bound already stay bound.
@@ -4446,6 +4748,18 @@ paths:
           schema:
             type: string
             pattern: ^[a-z][a-z\d-]{0,63}$
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: true
         content:
@@ -4459,10 +4773,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Rule"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -4486,6 +4811,18 @@ paths:
           schema:
             type: string
             pattern: ^[a-z][a-z\d-]{0,63}$
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       responses:
         "200":
           description: Done.
@@ -4493,6 +4830,12 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Rule"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -4680,6 +5023,11 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
@@ -4703,7 +5051,19 @@ paths:
 
         **Callers:** admin.
       operationId: changePolicy
-      parameters: []
+      parameters:
+        - name: If-Match
+          in: header
+          description: The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.
+          required: false
+          schema:
+            type: string
+        - name: If-None-Match
+          in: header
+          description: With `*`, the answer is 412 if it exists already.
+          required: false
+          schema:
+            type: string
       requestBody:
         required: false
         content:
@@ -4715,10 +5075,21 @@ paths:
       responses:
         "200":
           description: Done.
+          headers:
+            ETag:
+              description: Its version, to send as `If-Match` with an edit.
+              schema:
+                type: string
           content:
             application/json:
               schema:
                 $ref: "#/components/schemas/Policy"
+        "412":
+          description: A condition failed. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         default:
           description: A problem. See `code`.
           content:
@@ -5326,6 +5697,10 @@ components:
         checks:
           $ref: "#/components/schemas/Checks"
         intent_id:
+          type: string
+          format: uuid
+        principal_id:
+          description: The principal that has that URI already.
           type: string
           format: uuid
         errors:
@@ -12206,6 +12581,10 @@ components:
         url:
           description: The approval's page in the console.
           type: string
+        principal_id:
+          description: The principal that has that URI already.
+          type: string
+          format: uuid
       required:
         - code
         - detail

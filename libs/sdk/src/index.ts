@@ -1,6 +1,6 @@
 export { GovernedAgent, type SpawnOptions } from './client/agent.ts';
 export type { Api, NewPrincipal } from './client/api.ts';
-export type { ConnectionOptions } from './client/connection.ts';
+export type { ConnectionOptions, EditOptions, Versioned } from './client/connection.ts';
 export { dataFlowOf, hashesOf, tracksOutput, type DataFlow, type Destination } from './monitor/data-flow.ts';
 export { AuthenticationError, ConflictError, InvalidRequestError, NotFoundError } from './client/errors.ts';
 export {

@@ -20,11 +20,11 @@ const EXPECTED = 'a JSON object of terms, such as {"tools": ["crm.query"]}.';
 /** `--terms` replaces the `present` terms whole. `--budget` changes only the meters that it names, and `--policy` adds one. */
 export async function termChanges(
   { terms: given, policy, budget, budgetPeriod }: TermOptions,
-  present: () => Promise<Terms>,
+  present: Terms,
 ): Promise<Pick<PrincipalPatch, 'terms' | 'budget_period'>> {
   const budget_period = budgetPeriod === 'none' ? null : budgetPeriod;
   if (given === undefined && !budget && !policy) return { budget_period };
-  const terms = given === undefined ? await present() : await termsFrom(given);
+  const terms = given === undefined ? present : await termsFrom(given);
   const changes = {
     ...(budget && { budget: { ...terms.budget, ...budget } }),
     ...(policy && { policies: [...new Set([...(terms.policies ?? []), policy])] }),

@@ -1,4 +1,11 @@
-import { registerMonitor, type Oracle, type Principal, type PrincipalType, type Role } from '#sdk';
+import {
+  OracleError,
+  registerMonitor,
+  type Oracle,
+  type Principal,
+  type PrincipalType,
+  type Role,
+} from '#sdk';
 import { isSamePrincipalUri, principalTypeOf, uncovered, type CoherenceMode } from '#protocol/wire';
 import { termChanges, termLines, type TermOptions } from './admin-terms.ts';
 import { confirm } from './confirm.ts';
@@ -20,10 +27,12 @@ interface ChangeOptions extends Format, TermOptions {
   yes?: boolean;
 }
 
+const MOST_ATTEMPTS = 10;
+
 export async function addPrincipal(principal: string, options: PrincipalOptions): Promise<void> {
   const { type = principalTypeOf(principal), grant, role: roles, coherenceMode: coherence_mode } = options;
   const grants = grant && tokenList(grant);
-  const limits = await termChanges(options, async () => ({}));
+  const limits = await termChanges(options, {});
   const made = await connect().principals.add({ principal, type, grants, roles, coherence_mode, ...limits });
   print(options, made, [
     `Registered ${made.principal} as ${made.id}.`,
@@ -40,28 +49,46 @@ export async function showPrincipal(uriOrId: string, format: Format): Promise<vo
   print(format, found, [`${found.principal} is ${found.id}${state}.`, ...principalLines(found)]);
 }
 
-/** Terms can stop running agents, so a change to them has a dry run first. */
 export async function setPrincipal(uriOrId: string, options: ChangeOptions): Promise<void> {
-  const added = options.grant && tokenList(options.grant);
-  const { coherenceMode, terms, policy, budget, budgetPeriod } = options;
-  const changesTerms = (terms ?? policy ?? budget ?? budgetPeriod) !== undefined;
-  if (!changesTerms && !coherenceMode && !added) {
+  if (!changesTerms(options) && !options.coherenceMode && !options.grant) {
     throw new Error(
       'Say what to change: --grant, --terms, --policy, --budget, --budget-period or --coherence-mode.',
     );
   }
+  const added = options.grant && tokenList(options.grant);
   const oracle = connect();
-  const { principals } = oracle;
   const id = await idOf(oracle, uriOrId);
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await changePrincipal(oracle, id, added, options);
+    } catch (error) {
+      // Someone else changed it meanwhile. The options apply as well to what they left.
+      if (!(error instanceof OracleError && error.code === 'PRECONDITION_FAILED')) throw error;
+      if (attempt === MOST_ATTEMPTS) {
+        throw new Error('Others keep changing this principal, so your change was not made. Try again.', {
+          cause: error,
+        });
+      }
+    }
+  }
+}
+
+/** Changes the version that it reads, or none. Terms can stop running agents, so a change to them has a dry run first. */
+async function changePrincipal(
+  { principals }: Oracle,
+  id: string,
+  added: string[] | undefined,
+  options: ChangeOptions,
+): Promise<void> {
+  const { coherenceMode } = options;
+  const { value: before, etag: ifMatch } = await principals.getVersioned(id);
   const patch = {
     coherence_mode: coherenceMode === 'zone' ? null : coherenceMode,
-    ...(await termChanges(options, async () => (await principals.get(id)).terms)),
+    grants: added && grantsWith(added, before),
+    ...(await termChanges(options, before.terms)),
   };
-  // Read anew for each request, so that a grant which is taken away during the question does not come back.
-  const granting = async (): Promise<{ grants?: string[] }> =>
-    added ? { grants: grantsWith(added, await principals.get(id)) } : {};
-  if (options.dryRun || (changesTerms && !options.yes)) {
-    const foreseen = await principals.update(id, { ...patch, ...(await granting()), dry_run: true });
+  if (options.dryRun || (changesTerms(options) && !options.yes)) {
+    const foreseen = await principals.update(id, { ...patch, dry_run: true }, { ifMatch });
     const { affected = 0, affected_ids = [] } = foreseen;
     const loss = `Agents that would lose checks and OAuth tokens, or authority: ${affected}.`;
     if (options.dryRun) {
@@ -73,15 +100,21 @@ export async function setPrincipal(uriOrId: string, options: ChangeOptions): Pro
     }
     if (affected > 0) await confirm(`${loss} Only the gate can enforce terms.`, 'Set them all the same?');
   }
-  const changed = await principals.update(id, { ...patch, ...(await granting()) });
+  const changed = await principals.update(id, patch, { ifMatch });
   const mode = changed.coherence_mode
     ? `the coherence mode ${changed.coherence_mode}`
     : "the zone's coherence mode";
   print(options, changed, [
     ...(added ? [`${changed.principal} now has the grants ${changed.grants.join(', ')}.`] : []),
     ...(coherenceMode ? [`${changed.principal} now has ${mode}.`] : []),
-    ...(changesTerms ? [`Changed ${changed.principal}, and its open chains.`, ...termLines(changed)] : []),
+    ...(changesTerms(options)
+      ? [`Changed ${changed.principal}, and its open chains.`, ...termLines(changed)]
+      : []),
   ]);
+}
+
+function changesTerms({ terms, policy, budget, budgetPeriod }: TermOptions): boolean {
+  return (terms ?? policy ?? budget ?? budgetPeriod) !== undefined;
 }
 
 function grantsWith(added: string[], { principal, grants, identity }: Principal): string[] {

@@ -13,6 +13,7 @@ export type Intent = Schemas['Intent'];
 export type LedgerItem = Schemas['LedgerItem'];
 export type Notice = Schemas['Notice'];
 export type Principal = Schemas['Principal'];
+export type PrincipalPatch = Schemas['PrincipalPatch'];
 export type Problem = Schemas['Problem'];
 export type Task = Schemas['Task'];
 export type TreeNode = Schemas['TreeNode'];

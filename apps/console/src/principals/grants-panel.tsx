@@ -1,40 +1,43 @@
-import { useMutation } from '@tanstack/react-query';
 import { TriangleAlert } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { uncovered } from '#protocol/wire';
-import { api, byId, read } from '../api/client.ts';
 import type { Principal } from '../api/types.ts';
 import { ScopeField } from '../orders/order-fields.tsx';
-import { FormButtons } from '../ui/form-buttons.tsx';
+import { useEdit } from '../ui/edit.tsx';
 import { Panel } from '../ui/layout.tsx';
-import { Failure } from '../ui/states.tsx';
 import { Scope } from '../ui/text.tsx';
 import { linesOf } from '../ui/words.ts';
+import { patchPrincipal, PrincipalForm, type PanelProps } from './principal-form.tsx';
 import { RolesField } from './roles-field.tsx';
 
-export function GrantsPanel({ principal, back }: { principal: Principal; back: string }): ReactNode {
+export function GrantsPanel({ principal, back }: PanelProps): ReactNode {
   const [, navigate] = useLocation();
-  // Only what was edited is sent, so that a colleague's change to the other is not undone.
+  // Each is undefined until it is edited, and only then sent.
   const [typed, setTyped] = useState<string>();
   const [roles, setRoles] = useState<Principal['roles']>();
   const grants = typed === undefined ? undefined : linesOf(typed);
-  const cut = uncovered(principal.grants, grants ?? principal.grants);
-  const change = useMutation({
-    mutationFn: () =>
-      read(api.PATCH('/v1/principals/{id}', { ...byId(principal.id), body: { grants, roles } })),
-    onSuccess: () => navigate(back, { replace: true }),
-  });
+  const edit = useEdit(
+    principal,
+    (header) => patchPrincipal(principal.shown.value.id, header, { grants, roles }),
+    () => navigate(back, { replace: true }),
+  );
+  const { base } = edit;
+  const cut = uncovered(base.grants, grants ?? base.grants);
+  const merge = (before: Principal, newer: Principal): void => {
+    setTyped(grants && merged(before.grants, grants, newer.grants).join('\n'));
+    setRoles(roles && merged(before.roles, roles, newer.roles));
+  };
   return (
     <Panel title="Change grants" back={back}>
-      <form
-        className="form"
-        onSubmit={(event) => {
-          event.preventDefault();
-          change.mutate();
-        }}
+      <PrincipalForm
+        edit={edit}
+        words={['Save', 'Saving']}
+        isReady={Boolean(grants ?? roles)}
+        merge={merge}
+        back={back}
       >
-        <ScopeField label="Grants" value={typed ?? principal.grants.join('\n')} onChange={setTyped} />
+        <ScopeField label="Grants" value={typed ?? base.grants.join('\n')} onChange={setTyped} />
         {cut.length > 0 && (
           <div className="callout warn">
             <TriangleAlert />
@@ -44,15 +47,15 @@ export function GrantsPanel({ principal, back }: { principal: Principal; back: s
             </div>
           </div>
         )}
-        <RolesField value={roles ?? principal.roles} onChange={setRoles} />
-        <Failure error={change.error} />
-        <FormButtons
-          label="Save"
-          look="primary"
-          disabled={change.isPending || !(grants || roles)}
-          back={back}
-        />
-      </form>
+        <RolesField value={roles ?? base.roles} onChange={setRoles} />
+      </PrincipalForm>
     </Panel>
   );
+}
+
+/** What either added to the base is in, and what either took from it is out. */
+function merged<Item>(base: Item[], mine: Item[], theirs: Item[]): Item[] {
+  const isKept = (item: Item): boolean =>
+    !base.includes(item) || (mine.includes(item) && theirs.includes(item));
+  return [...new Set([...mine, ...theirs])].filter(isKept);
 }

@@ -1,10 +1,11 @@
 import { useQuery } from '@tanstack/react-query';
-import { Pencil, ScrollText, Siren, SlidersHorizontal } from 'lucide-react';
+import { KeyRound, Pencil, Power, ScrollText, Siren, SlidersHorizontal } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { api, byId, read } from '../api/client.ts';
+import { api, byId } from '../api/client.ts';
 import { useChains } from '../api/queries.ts';
 import type { Cascade, Principal } from '../api/types.ts';
+import { sourceOf } from '../api/versions.ts';
 import { useViewer } from '../api/viewer.ts';
 import { CascadeProgress } from '../orders/cascade-progress.tsx';
 import { OrderPanel } from '../orders/order-panel.tsx';
@@ -16,21 +17,24 @@ import { Loaded } from '../ui/states.tsx';
 import { Name, Scope, Text } from '../ui/text.tsx';
 import { Ago } from '../ui/time.tsx';
 import { nameOf, sentence } from '../ui/words.ts';
+import { EnablePanel } from './enable-panel.tsx';
 import { GrantsPanel } from './grants-panel.tsx';
+import { KeyPanel } from './key-panel.tsx';
 import { modeInWords } from './mode-field.tsx';
 import { ModePanel } from './mode-panel.tsx';
 
 export function PrincipalPage({ id, step }: { id: string; step: string | undefined }): ReactNode {
   const { me } = useViewer();
-  const query = useQuery({
-    queryKey: ['principal', id],
-    queryFn: () =>
-      read(id === me.id ? api.GET('/v1/principals/me') : api.GET('/v1/principals/{id}', byId(id))),
-  });
+  const source = sourceOf(['principal', id], () =>
+    id === me.id ? api.GET('/v1/principals/me') : api.GET('/v1/principals/{id}', byId(id)),
+  );
+  const query = useQuery(source);
+  // A form waits for a fresh read, or it would open on what the cache has kept from an earlier visit.
+  const editable = query.data && query.isFetchedAfterMount && { source, shown: query.data };
   const chains = useChains({ root_principal: id, limit: 50 });
   const [dryRun, setDryRun] = useState<Cascade>();
   const [started, setStarted] = useState<Cascade>();
-  const [principal, back] = [query.data, `/principals/${id}`];
+  const [principal, back] = [query.data?.value, `/principals/${id}`];
   return (
     <Page
       title={principal ? nameOf(principal.principal) : 'Principal'}
@@ -38,10 +42,13 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
       lead={principal && <Text>{principal.principal}</Text>}
       actions={principal && <Tools principal={principal} />}
       panel={
-        principal && (
+        principal &&
+        editable && (
           <>
-            {step === 'grants' && <GrantsPanel principal={principal} back={back} />}
-            {step === 'mode' && <ModePanel principal={principal} back={back} />}
+            {step === 'grants' && <GrantsPanel principal={editable} back={back} />}
+            {step === 'mode' && <ModePanel principal={editable} back={back} />}
+            {step === 'key' && <KeyPanel principal={editable} back={back} />}
+            {step === 'enable' && <EnablePanel principal={editable} back={back} />}
             {step === 'lockdown' && (
               <OrderPanel
                 kind="lockdown"
@@ -57,9 +64,9 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
     >
       {started && <CascadeProgress started={started} onDismiss={() => setStarted(undefined)} />}
       <Loaded query={query}>
-        {(loaded) => (
+        {({ value }) => (
           <>
-            <Authority principal={loaded} />
+            <Authority principal={value} />
             <Card title="Chains">
               <ChainTable query={chains} hits={dryRun && new Hits(dryRun)} />
             </Card>
@@ -70,7 +77,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
   );
 }
 
-function Tools({ principal: { id, identity } }: { principal: Principal }): ReactNode {
+function Tools({ principal: { id, identity, disabled } }: { principal: Principal }): ReactNode {
   const { isAdmin, oversees } = useViewer();
   return (
     <>
@@ -89,6 +96,16 @@ function Tools({ principal: { id, identity } }: { principal: Principal }): React
           <Link className="button" href={`/principals/${id}/mode`}>
             <SlidersHorizontal /> Set the mode
           </Link>
+          {!identity && (
+            <Link className="button" href={`/principals/${id}/key`}>
+              <KeyRound /> Replace key
+            </Link>
+          )}
+          {disabled && (
+            <Link className="button" href={`/principals/${id}/enable`}>
+              <Power /> Enable again
+            </Link>
+          )}
           <Link className="button wary" href={`/principals/${id}/lockdown`}>
             <Siren /> Lock down
           </Link>

@@ -1,15 +1,14 @@
-import { useMutation } from '@tanstack/react-query';
-import { KeyRound } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { principalTypeOf } from '#protocol/wire';
-import { api, read } from '../api/client.ts';
+import { api, ApiError, read } from '../api/client.ts';
 import type { Principal, Role } from '../api/types.ts';
 import { ScopeField } from '../orders/order-fields.tsx';
+import { ActStatus, useAct } from '../ui/act.tsx';
 import { Page } from '../ui/layout.tsx';
-import { Failure } from '../ui/states.tsx';
 import { linesOf, sentence } from '../ui/words.ts';
 import { ModeField } from './mode-field.tsx';
+import { NewKey } from './new-key.tsx';
 import { RolesField } from './roles-field.tsx';
 
 const TYPES: Principal['type'][] = ['human', 'organizational_role', 'service'];
@@ -22,18 +21,23 @@ export function RegisterPage(): ReactNode {
   const [roles, setRoles] = useState<Role[]>([]);
   const [mode, setMode] = useState<Principal['coherence_mode']>(null);
   const body = { principal: uri.trim(), type, grants: linesOf(grants), roles, coherence_mode: mode };
-  const registration = useMutation({
-    mutationFn: () => read(api.POST('/v1/principals', { body })),
-    gcTime: 0,
-  });
-  if (registration.data) return <NewKey {...registration.data} />;
+  const registration = useAct(() => read(api.POST('/v1/principals', { body })));
+  if (registration.result) {
+    return (
+      <Page title="Registered">
+        <div className="card form padded narrow">
+          <NewKey {...registration.result} />
+        </div>
+      </Page>
+    );
+  }
   return (
     <Page title="Register a principal">
       <form
         className="card form padded narrow"
         onSubmit={(event) => {
           event.preventDefault();
-          registration.mutate();
+          registration.run();
         }}
       >
         <label>
@@ -58,7 +62,8 @@ export function RegisterPage(): ReactNode {
         <ScopeField label="Grants" value={grants} onChange={setGrants} />
         <RolesField value={roles} onChange={setRoles} />
         <ModeField value={mode} onChange={setMode} />
-        <Failure error={registration.error} />
+        <ActStatus act={registration} doing="Registering" />
+        <Existing error={registration.error} />
         <div className="buttons">
           <button className="primary" disabled={registration.isPending}>
             Register
@@ -69,23 +74,13 @@ export function RegisterPage(): ReactNode {
   );
 }
 
-function NewKey({ id, api_key }: { id: string; api_key: string }): ReactNode {
+/** Perhaps this very form registered it, and the answer with its key was lost. */
+function Existing({ error }: { error: Error | null }): ReactNode {
+  const id = error instanceof ApiError && error.problem.principal_id;
+  if (!id) return null;
   return (
-    <Page title="Registered">
-      <div className="card form padded narrow">
-        <p className="callout warn" role="status">
-          <KeyRound /> Copy the key now. It is shown only this once.
-        </p>
-        <label>
-          API key
-          <input readOnly autoFocus value={api_key} onFocus={({ target }) => target.select()} />
-        </label>
-        <div className="buttons">
-          <Link className="button primary" href={`/principals/${id}`}>
-            Done
-          </Link>
-        </div>
-      </div>
-    </Page>
+    <p>
+      <Link href={`/principals/${id}`}>Open that principal</Link> to change it, or to replace a lost key.
+    </p>
   );
 }

@@ -24,6 +24,7 @@ export const ProblemDocument = z
     action_id: Id.optional(),
     checks: Checks.optional(),
     intent_id: Id.optional(),
+    principal_id: Id.optional().describe('The principal that has that URI already.'),
     errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
     request_id: z.string(),
   })

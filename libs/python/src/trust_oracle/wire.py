@@ -226,6 +226,7 @@ class Refusal(TypedDict):
     approval_id: NotRequired[str]
     marked_by: NotRequired[MarkedBy]
     url: NotRequired[str]
+    principal_id: NotRequired[str]
 
 
 class ActionDctTupleSignature(TypedDict):
@@ -695,6 +696,7 @@ class Problem(TypedDict):
     action_id: NotRequired[str]
     checks: NotRequired[Checks]
     intent_id: NotRequired[str]
+    principal_id: NotRequired[str]
     errors: NotRequired[list[ProblemErrorsItem]]
     request_id: str
 

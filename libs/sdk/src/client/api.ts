@@ -1,4 +1,4 @@
-import type { Connection, Query } from './connection.ts';
+import type { Connection, EditOptions, Query, Versioned } from './connection.ts';
 import type * as wire from './wire.ts';
 
 type Filter<Paged> = Partial<Omit<Paged, 'cursor'>> & Query;
@@ -25,12 +25,17 @@ export class Principals extends Routes {
     return this.http.get(at('principals', id));
   }
 
+  /** With the `etag` that `update` takes as `ifMatch`. */
+  getVersioned(id: string): Promise<Versioned<wire.Principal>> {
+    return this.http.getVersioned(at('principals', id));
+  }
+
   list(filter?: Filter<wire.PrincipalQuery>): AsyncGenerator<wire.Principal> {
     return this.http.list('/v1/principals', filter);
   }
 
-  update(id: string, patch: wire.PrincipalPatch): Promise<wire.PatchedPrincipal> {
-    return this.http.once('PATCH', at('principals', id), patch);
+  update(id: string, patch: wire.PrincipalPatch, options?: EditOptions): Promise<wire.PatchedPrincipal> {
+    return this.http.once('PATCH', at('principals', id), patch, options);
   }
 
   replaceApiKey(id: string): Promise<wire.PrincipalWithKey> {
@@ -148,8 +153,13 @@ export class Federation extends Routes {
     return this.http.list('/v1/federation/agreements');
   }
 
-  update(id: string, patch: wire.AgreementPatch): Promise<wire.Agreement> {
-    return this.http.once('PATCH', at('federation/agreements', id), patch);
+  /** With the `etag` that `update` takes as `ifMatch`. */
+  getVersioned(id: string): Promise<Versioned<wire.Agreement>> {
+    return this.http.getVersioned(at('federation/agreements', id));
+  }
+
+  update(id: string, patch: wire.AgreementPatch, options?: EditOptions): Promise<wire.Agreement> {
+    return this.http.once('PATCH', at('federation/agreements', id), patch, options);
   }
 
   /** A refusal is returned, not thrown. The `scope` that you give replaces any in the presentation. */

@@ -16,6 +16,17 @@ export interface ConnectionOptions {
 
 export type Query = Record<string, string | number | undefined>;
 
+export interface Versioned<Value> {
+  value: Value;
+  /** Undefined if a proxy took the header away. */
+  etag: string | undefined;
+}
+
+export interface EditOptions {
+  /** An `etag` that you read. If it has changed since, the edit throws a ConflictError and changes nothing. */
+  ifMatch?: string;
+}
+
 interface Sending {
   method: string;
   path: string;
@@ -82,6 +93,12 @@ export class Connection {
     return { answer, ageSeconds: Number.parseInt(headers.get('age') ?? '', 10) || 0 };
   }
 
+  /** For a read that an edit will follow. */
+  async getVersioned<Value>(path: string): Promise<Versioned<Value>> {
+    const { answer, headers } = await this.#send<Value>({ method: 'GET', path, isRepeatable: true });
+    return { value: answer, etag: headers.get('etag') ?? undefined };
+  }
+
   async *list<Item>(path: string, query: Query = {}): AsyncGenerator<Item> {
     let cursor: string | undefined;
     do {
@@ -102,8 +119,14 @@ export class Connection {
   }
 
   /** Repeated only after a 429, which the Oracle sends before it does anything. */
-  once<Answer>(method: 'POST' | 'PATCH', path: string, body: object = {}): Promise<Answer> {
-    return this.#answerTo({ method, path, body, isRepeatable: false });
+  once<Answer>(
+    method: 'POST' | 'PATCH',
+    path: string,
+    body: object = {},
+    { ifMatch }: EditOptions = {},
+  ): Promise<Answer> {
+    const headers = ifMatch === undefined ? undefined : { 'if-match': ifMatch };
+    return this.#answerTo({ method, path, body, headers, isRepeatable: false });
   }
 
   async authorization(method: string, path: string): Promise<Record<string, string>> {

@@ -73,6 +73,7 @@ const BY_STATUS: Record<number, typeof OracleError> = {
   403: RefusedError,
   404: NotFoundError,
   409: ConflictError,
+  412: ConflictError,
   413: InvalidRequestError,
   429: UnavailableError,
 };

@@ -16,6 +16,7 @@ import type { IntentRecord } from '../../store/lineage/intent-record.ts';
 import { intentView } from '../intents/intent-view.ts';
 import { chainIdOf, parentIdOf, type AgentRecord } from '../../store/lineage/agent-record.ts';
 import type { AgentLineage } from '../../store/lineage/lineages.ts';
+import { versionOf } from '../../platform/http/versions.ts';
 
 /** The intent that an agent's view shows. */
 export function shownIntentId(agent: AgentRecord): string | null {
@@ -84,4 +85,9 @@ export function agentView(
             provenance_ref,
           },
   };
+}
+
+/** An agent's trust is all that can be edited, so its work and its status leave its version as it is. */
+export function agentVersion({ id, trust: { eBase, risk, lineage } }: AgentRecord): string {
+  return versionOf({ id, eBase, risk, lineage });
 }

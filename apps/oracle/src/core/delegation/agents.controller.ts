@@ -13,6 +13,7 @@ import { Caller, type AgentCaller } from '../access/caller.ts';
 import { Operation, PathId } from '../../platform/http/operation.ts';
 import { AgentsService } from './agents.service.ts';
 import { UpkeepService } from './upkeep.service.ts';
+import { Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 const tag = 'Agents';
 const callers = ['principal', 'agent'] as const;
@@ -52,8 +53,9 @@ export class AgentsController {
     description: 'For the agent itself, a superior or an auditor.',
     callers,
     answers: { 200: Agent },
+    versioned: true,
   })
-  getAgent(@Caller() caller: Caller, @PathId() id: string): Promise<Agent> {
+  getAgent(@Caller() caller: Caller, @PathId() id: string): Promise<Versioned<Agent>> {
     return this.agents.get(caller, id);
   }
 
@@ -101,12 +103,15 @@ export class AgentsController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: Agent },
+    versioned: true,
+    conditional: true,
   })
   setTrust(
     @Caller() caller: Caller,
     @PathId() id: string,
     @Body({ schema: TrustPatch }) patch: TrustPatch,
-  ): Promise<Agent> {
-    return this.upkeep.setTrust(caller, id, patch);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<Agent>> {
+    return this.upkeep.setTrust(caller, id, patch, precondition);
   }
 }

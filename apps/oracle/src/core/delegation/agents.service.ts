@@ -8,11 +8,12 @@ import { notFound } from '../../platform/http/problem.ts';
 import type { IntentRecord } from '../../store/lineage/intent-record.ts';
 import { Zone } from '../../store/zone/zone.ts';
 import { AgentList } from '../../store/agents/agent-list.ts';
-import { agentView, shownIntentId } from './agent-view.ts';
+import { agentVersion, agentView, shownIntentId } from './agent-view.ts';
 import { loadLineage, loadLineages, type AgentLineage } from '../../store/lineage/lineages.ts';
 import { readIntents } from '../../store/intents/intent-reads.ts';
 import { agentWithTexts } from '../intents/shown-texts.ts';
 import { agentAtCursor, agentSearchOf } from './agent-search.ts';
+import type { Versioned } from '../../platform/http/versions.ts';
 
 @Injectable()
 export class AgentsService {
@@ -21,10 +22,10 @@ export class AgentsService {
     private readonly zone: Zone,
   ) {}
 
-  async get(caller: Caller, id: string): Promise<Agent> {
+  async get(caller: Caller, id: string): Promise<Versioned<Agent>> {
     const lineage = await loadLineage(this.database.sql, id);
     if (!mayReadAgent(caller, lineage)) throw notFound('agent');
-    return this.view(lineage, caller);
+    return { body: await this.view(lineage, caller), version: agentVersion(subjectOf(lineage)) };
   }
 
   /** A sealed agent's details are withheld, unless there is a `reader` who may see them. */

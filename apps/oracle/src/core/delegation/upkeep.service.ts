@@ -27,6 +27,8 @@ import { loadLineage, type AgentLineage } from '../../store/lineage/lineages.ts'
 import { assertSuperior } from '../access/superiors.ts';
 import { aboutTask } from '../lifecycle/task-tuples.ts';
 import { changeTrust } from '../principals/trust-writes.ts';
+import type { Precondition, Versioned } from '../../platform/http/versions.ts';
+import { agentVersion } from './agent-view.ts';
 
 /** What a superior does to keep an agent going. */
 @Injectable()
@@ -72,12 +74,20 @@ export class UpkeepService {
     return { ...(await this.agents.view(lineage)), credential };
   }
 
-  async setTrust(caller: Caller, id: string, patch: TrustPatch): Promise<Agent> {
+  async setTrust(
+    caller: Caller,
+    id: string,
+    patch: TrustPatch,
+    precondition: Precondition,
+  ): Promise<Versioned<Agent>> {
     const { principal } = await loadLineage(this.database.sql, id);
     await this.store.writeAgent(
       { locks: principalLock(principal.id, 'exclusive'), author: caller },
       id,
-      (tx, lineage) => changeTrust(tx, lineage, patchedTrust(subjectOf(lineage), patch, tx.policy)),
+      (tx, lineage) => {
+        precondition(agentVersion(subjectOf(lineage)));
+        return changeTrust(tx, lineage, patchedTrust(subjectOf(lineage), patch, tx.policy));
+      },
     );
     return this.agents.get(caller, id);
   }

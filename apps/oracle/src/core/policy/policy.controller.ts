@@ -8,6 +8,7 @@ import { Operation } from '../../platform/http/operation.ts';
 import { invalid } from '../../platform/http/problem.ts';
 import { validated } from '../../platform/http/validation.ts';
 import { savePolicy } from '../../store/policy/settings.ts';
+import { Precondition, versionOf, type Versioned } from '../../platform/http/versions.ts';
 
 @Controller('v1/policy')
 export class PolicyController {
@@ -19,9 +20,10 @@ export class PolicyController {
     summary: "Read the zone's policy",
     callers: ['admin'],
     answers: { 200: Policy },
+    versioned: true,
   })
-  getPolicy(@Caller() caller: PrincipalCaller): Policy {
-    return caller.policy;
+  getPolicy(@Caller() caller: PrincipalCaller): Versioned<Policy> {
+    return { body: caller.policy, version: versionOf(caller.policy) };
   }
 
   @Patch()
@@ -32,17 +34,21 @@ export class PolicyController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: Policy },
+    versioned: true,
+    conditional: true,
   })
   changePolicy(
     @Caller() caller: PrincipalCaller,
     @Body({ schema: PolicyPatch }) patch: PolicyPatch,
-  ): Promise<Policy> {
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<Policy>> {
     return this.store.write({ locks: POLICY_LOCK, author: caller }, (tx) => {
+      precondition(versionOf(tx.policy));
       assertRestates(patch, tx.policy);
       const policy = validated(Policy, patchedPolicy(tx.policy, patch));
       savePolicy(tx, policy);
       tx.ledger.system('policy.changed', { policy });
-      return policy;
+      return { body: policy, version: versionOf(policy) };
     });
   }
 }

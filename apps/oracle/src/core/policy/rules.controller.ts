@@ -13,8 +13,10 @@ import {
 import { Caller, type PrincipalCaller } from '../access/caller.ts';
 import { Operation } from '../../platform/http/operation.ts';
 import { RulesService } from './rules.service.ts';
+import { Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 const tag = 'Rules';
+const READERS = ['admin', 'auditor', 'reviewer'] as const;
 
 @Controller('v1')
 export class RulesController {
@@ -24,11 +26,17 @@ export class RulesController {
   @Operation({
     tag,
     summary: "List the zone's rules",
-    callers: ['admin', 'auditor', 'reviewer'],
+    callers: READERS,
     answers: { 200: RulePage },
   })
   listRules(@Query({ schema: PageQuery }) query: z.infer<typeof PageQuery>): Promise<Page<Rule>> {
     return this.rules.list(query);
+  }
+
+  @Get('rules/:name')
+  @Operation({ tag, summary: 'Read a rule', callers: READERS, answers: { 200: Rule }, versioned: true })
+  getRule(@Param('name', { schema: RuleName }) name: string): Promise<Versioned<Rule>> {
+    return this.rules.get(name);
   }
 
   @Put('rules/:name')
@@ -38,22 +46,26 @@ export class RulesController {
     description: 'It applies to declarations from the answer on. Intents that are bound already stay bound.',
     callers: ['admin'],
     answers: { 200: Rule },
+    versioned: true,
+    conditional: true,
   })
   saveRule(
     @Caller() caller: PrincipalCaller,
     @Param('name', { schema: RuleName }) name: string,
     @Body({ schema: RuleRequest }) request: RuleRequest,
-  ): Promise<Rule> {
-    return this.rules.save(caller, name, request);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<Rule>> {
+    return this.rules.save(caller, name, request, precondition);
   }
 
   @Delete('rules/:name')
-  @Operation({ tag, summary: 'Remove a rule', callers: ['admin'], answers: { 200: Rule } })
+  @Operation({ tag, summary: 'Remove a rule', callers: ['admin'], answers: { 200: Rule }, conditional: true })
   removeRule(
     @Caller() caller: PrincipalCaller,
     @Param('name', { schema: RuleName }) name: string,
+    @Precondition() precondition: Precondition,
   ): Promise<Rule> {
-    return this.rules.remove(caller, name);
+    return this.rules.remove(caller, name, precondition);
   }
 
   @Post('rule-trials')

@@ -22,6 +22,7 @@ import { whenReady } from '../../store/commit/unready.ts';
 import { Examiner } from '../intents/examiner.ts';
 import { textsToJudge } from '../intents/judged-texts.ts';
 import { latestIntents } from '../../store/intents/intent-reads.ts';
+import { versionOf, type Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 const TRIAL_BATCH = 50;
 
@@ -41,21 +42,35 @@ export class RulesService {
     });
   }
 
-  save(author: PrincipalCaller, name: string, request: RuleRequest): Promise<Rule> {
+  async get(name: string): Promise<Versioned<Rule>> {
+    const rule = await readRule(this.database.sql, name);
+    if (!rule) throw notFound('rule');
+    return { body: rule, version: versionOf(rule) };
+  }
+
+  save(
+    author: PrincipalCaller,
+    name: string,
+    request: RuleRequest,
+    precondition: Precondition,
+  ): Promise<Versioned<Rule>> {
     const rule = checked(name, request);
     return this.store.write({ locks: POLICY_LOCK, author }, async (tx) => {
+      const before = await readRule(tx.sql, name);
+      precondition(before && versionOf(before));
       if ((await countOtherRules(tx.sql, name)) >= MAX_RULES)
         throw conflict('too_many_rules', `A zone has ${MAX_RULES} rules at most. Remove one.`);
       saveRule(tx, rule);
       tx.ledger.system('rule.saved', rule);
-      return rule;
+      return { body: rule, version: versionOf(rule) };
     });
   }
 
-  remove(author: PrincipalCaller, name: string): Promise<Rule> {
+  remove(author: PrincipalCaller, name: string, precondition: Precondition): Promise<Rule> {
     return this.store.write({ locks: POLICY_LOCK, author }, async (tx) => {
       const rule = await readRule(tx.sql, name);
       if (!rule) throw notFound('rule');
+      precondition(versionOf(rule));
       deleteRule(tx, name);
       tx.ledger.system('rule.removed', { name });
       return rule;

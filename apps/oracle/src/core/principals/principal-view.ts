@@ -1,6 +1,7 @@
 import { eTrustOf, isOwn, tierOf, toPoints } from '#protocol/authority';
 import { rfc3339, type Policy, type Principal } from '#protocol/wire';
 import { lastTokenAt, type PrincipalRecord } from '../../store/principals/principal-record.ts';
+import { versionOf } from '../../platform/http/versions.ts';
 
 export function principalView(principal: PrincipalRecord, policy: Policy): Principal {
   const own = principal.adminTerms.find(isOwn);
@@ -25,6 +26,15 @@ export function principalView(principal: PrincipalRecord, policy: Policy): Princ
     same_as: principal.sameAs,
     created_at: principal.createdAt.toISOString(),
   };
+}
+
+/** It leaves out what a sign-in alone changes, such as the time of the last token and the label. */
+export function principalVersion(principal: PrincipalRecord): string {
+  const { id, grants, roles, disabled, eBase, risk, coherenceMode, adminTerms, publicKey, keyEpoch } =
+    principal;
+  const edited = { grants, roles, disabled, eBase, risk, coherenceMode, adminTerms, publicKey, keyEpoch };
+  const groups = [...new Set(principal.identity?.groups)].sort();
+  return versionOf({ id, ...edited, groups, sameAs: principal.sameAs.toSorted() });
 }
 
 function identityView(principal: PrincipalRecord): Principal['identity'] {

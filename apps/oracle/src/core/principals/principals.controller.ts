@@ -16,6 +16,7 @@ import {
 import { Caller, type PrincipalCaller } from '../access/caller.ts';
 import { Operation, PathId } from '../../platform/http/operation.ts';
 import { PrincipalsService } from './principals.service.ts';
+import { Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 const tag = 'Principals';
 
@@ -38,23 +39,36 @@ export class PrincipalsController {
     summary: 'Register a person, role or service',
     callers: ['admin'],
     answers: { 201: PrincipalWithKey },
+    versioned: true,
   })
   registerPrincipal(
     @Caller() caller: PrincipalCaller,
     @Body({ schema: PrincipalRequest }) request: PrincipalRequest,
-  ): Promise<PrincipalWithKey> {
+  ): Promise<Versioned<PrincipalWithKey>> {
     return this.principals.register(caller, request);
   }
 
   @Get('me')
-  @Operation({ tag, summary: 'Read your own principal', callers: ['principal'], answers: { 200: Principal } })
-  getOwnPrincipal(@Caller() caller: PrincipalCaller): Promise<Principal> {
+  @Operation({
+    tag,
+    summary: 'Read your own principal',
+    callers: ['principal'],
+    answers: { 200: Principal },
+    versioned: true,
+  })
+  getOwnPrincipal(@Caller() caller: PrincipalCaller): Promise<Versioned<Principal>> {
     return this.principals.get(caller, caller.id);
   }
 
   @Get(':id')
-  @Operation({ tag, summary: 'Read a principal', callers: OVERSEERS, answers: { 200: Principal } })
-  getPrincipal(@Caller() caller: PrincipalCaller, @PathId() id: string): Promise<Principal> {
+  @Operation({
+    tag,
+    summary: 'Read a principal',
+    callers: OVERSEERS,
+    answers: { 200: Principal },
+    versioned: true,
+  })
+  getPrincipal(@Caller() caller: PrincipalCaller, @PathId() id: string): Promise<Versioned<Principal>> {
     return this.principals.get(caller, id);
   }
 
@@ -66,13 +80,16 @@ export class PrincipalsController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: PatchedPrincipal },
+    versioned: true,
+    conditional: true,
   })
   changePrincipal(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: PrincipalPatch }) patch: PrincipalPatch,
-  ): Promise<PatchedPrincipal> {
-    return this.principals.change(caller, id, patch);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<PatchedPrincipal>> {
+    return this.principals.change(caller, id, patch, precondition);
   }
 
   @Post(':id/api-key')
@@ -82,13 +99,16 @@ export class PrincipalsController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: PrincipalWithKey },
+    versioned: true,
+    conditional: true,
   })
   replaceApiKey(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: EmptyRequest }) _request: object,
-  ): Promise<PrincipalWithKey> {
-    return this.principals.replaceKey(caller, id);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<PrincipalWithKey>> {
+    return this.principals.replaceKey(caller, id, precondition);
   }
 
   @Post(':id/lockdown')
@@ -99,12 +119,14 @@ export class PrincipalsController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: Cascade },
+    conditional: true,
   })
   lockDownPrincipal(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: LockdownRequest }) request: LockdownRequest,
+    @Precondition() precondition: Precondition,
   ): Promise<Cascade> {
-    return this.principals.lockDown(caller, id, request);
+    return this.principals.lockDown(caller, id, request, precondition);
   }
 }

@@ -41,7 +41,8 @@ import {
 } from '../../store/principals/principal-record.ts';
 import { changePrincipal, createPrincipal, principalPlace, replaceApiKey } from './principal-writes.ts';
 import { assertUsableAdminTerms, foreseeLosses } from './admin-terms.ts';
-import { principalView } from './principal-view.ts';
+import { principalVersion, principalView } from './principal-view.ts';
+import type { Precondition, Versioned } from '../../platform/http/versions.ts';
 
 @Injectable()
 export class PrincipalsService {
@@ -53,7 +54,7 @@ export class PrincipalsService {
     private readonly settings: Settings,
   ) {}
 
-  async register(caller: PrincipalCaller, request: PrincipalRequest): Promise<PrincipalWithKey> {
+  async register(caller: PrincipalCaller, request: PrincipalRequest): Promise<Versioned<PrincipalWithKey>> {
     await assertUsableAdminTerms(this.database.sql, request.terms);
     const requestHash = requestHashOf(caller, request);
     // A lock keeps two spellings of one URI from being registered. A unique index cannot: a database may hold both already.
@@ -67,6 +68,7 @@ export class PrincipalsService {
         throw conflict(
           'principal_exists',
           `${existing.uri} is registered as ${existing.id}. Change it with PATCH.`,
+          { principal_id: existing.id },
         );
       }
       // A retry gets the first key again, never one that has replaced it.
@@ -74,10 +76,10 @@ export class PrincipalsService {
     });
   }
 
-  async get(caller: PrincipalCaller, id: string): Promise<Principal> {
+  async get(caller: PrincipalCaller, id: string): Promise<Versioned<Principal>> {
     const principal = await findPrincipal(this.database.prisma, id);
     if (!principal) throw notFound('principal');
-    return principalView(principal, caller.policy);
+    return { body: principalView(principal, caller.policy), version: principalVersion(principal) };
   }
 
   list(caller: PrincipalCaller, query: PrincipalQuery): Promise<Page<Principal>> {
@@ -90,41 +92,59 @@ export class PrincipalsService {
     });
   }
 
-  async change(caller: PrincipalCaller, id: string, patch: PrincipalPatch): Promise<PatchedPrincipal> {
+  async change(
+    caller: PrincipalCaller,
+    id: string,
+    patch: PrincipalPatch,
+    precondition: Precondition,
+  ): Promise<Versioned<PatchedPrincipal>> {
     if (patch.disabled || patch.roles?.includes('admin') === false) this.assertNotBuiltIn(id);
     await assertUsableAdminTerms(this.database.sql, patch.terms);
-    if (patch.dry_run) return this.dryRunChange(caller, id, patch);
+    if (patch.dry_run) return this.dryRunChange(caller, id, patch, precondition);
     return this.write(caller, id, (tx, before, others) => {
+      precondition(principalVersion(before));
       const after = patched(before, patch);
       changePrincipal(tx, before, after);
       for (const other of others) {
         const alike = asSamePerson(other, after);
         if (!isDeepStrictEqual(alike, other)) changePrincipal(tx, other, alike);
       }
-      return { ...principalView(after, tx.policy), cascade_ids: tx.cascadeIds };
+      const body = { ...principalView(after, tx.policy), cascade_ids: tx.cascadeIds };
+      return { body, version: principalVersion(after) };
     });
   }
 
-  replaceKey(caller: PrincipalCaller, id: string): Promise<PrincipalWithKey> {
+  replaceKey(
+    caller: PrincipalCaller,
+    id: string,
+    precondition: Precondition,
+  ): Promise<Versioned<PrincipalWithKey>> {
     if (id === this.zone.adminId && this.settings.env.ORACLE_ADMIN_KEY !== undefined) {
       throw conflict('built_in_admin', 'This key is the setting ORACLE_ADMIN_KEY. Change that, and restart.');
     }
     return this.write(caller, id, (tx, principal) => {
       assertNotManaged(principal);
+      precondition(principalVersion(principal));
       const replaced = replaceApiKey(tx, principal);
       return this.withKey(replaced, replaced.keyEpoch, tx.policy);
     });
   }
 
-  async lockDown(caller: PrincipalCaller, id: string, request: LockdownRequest): Promise<Cascade> {
+  async lockDown(
+    caller: PrincipalCaller,
+    id: string,
+    request: LockdownRequest,
+    precondition: Precondition,
+  ): Promise<Cascade> {
     this.assertNotBuiltIn(id);
     const onPrincipal = { ...request, principal: id };
     const requestHash = requestHashOf(caller, onPrincipal);
     const order: Order = { kind: 'lockdown', id: request.id, reason: request.reason, requestHash };
-    if (request.dry_run) return this.dryRunLockdown(caller, id, order);
+    if (request.dry_run) return this.dryRunLockdown(caller, id, order, precondition);
     const cascade = await this.write(caller, id, async (tx, principal, others) => {
       const retried = await retriedEvent(tx.sql, order);
       if (retried) return cascadeView(retried);
+      precondition(principalVersion(principal));
       for (const other of others) lockDownPrincipal(tx, this.vault, other, SAME_PERSON_LOCKDOWN);
       return cascadeView(lockDownPrincipal(tx, this.vault, principal, order).event);
     });
@@ -136,18 +156,29 @@ export class PrincipalsService {
     caller: PrincipalCaller,
     id: string,
     patch: PrincipalPatch,
-  ): Promise<PatchedPrincipal> {
+    precondition: Precondition,
+  ): Promise<Versioned<PatchedPrincipal>> {
     const { sql } = this.database;
-    const after = patched(await readPrincipal(sql, id), patch);
+    const before = await readPrincipal(sql, id);
+    const version = principalVersion(before);
+    precondition(version);
+    const after = patched(before, patch);
     const others = await Promise.all(after.sameAs.map((other) => readPrincipal(sql, other)));
     const foreseen = await foreseeLosses(sql, [after, ...others.map((other) => asSamePerson(other, after))]);
-    return { ...principalView(after, caller.policy), cascade_ids: [], ...foreseen };
+    return { body: { ...principalView(after, caller.policy), cascade_ids: [], ...foreseen }, version };
   }
 
   /** Adds up the agents of all the person's principals. */
-  private async dryRunLockdown(caller: PrincipalCaller, id: string, order: Order): Promise<Cascade> {
+  private async dryRunLockdown(
+    caller: PrincipalCaller,
+    id: string,
+    order: Order,
+    precondition: Precondition,
+  ): Promise<Cascade> {
     const { sql } = this.database;
-    const ids = principalIdsOf(await readPrincipal(sql, id));
+    const principal = await readPrincipal(sql, id);
+    precondition(principalVersion(principal));
+    const ids = principalIdsOf(principal);
     const runs = await Promise.all(
       ids.map((each) => dryRun(sql, caller, principalPlace({ id: each }), order)),
     );
@@ -187,9 +218,9 @@ export class PrincipalsService {
     }
   }
 
-  private withKey(principal: PrincipalRecord, epoch: number, policy: Policy): PrincipalWithKey {
+  private withKey(principal: PrincipalRecord, epoch: number, policy: Policy): Versioned<PrincipalWithKey> {
     const api_key = issueSecret(this.vault, { kind: 'principal', id: principal.id, epoch });
-    return { ...principalView(principal, policy), api_key };
+    return { body: { ...principalView(principal, policy), api_key }, version: principalVersion(principal) };
   }
 
   private assertNotBuiltIn(id: string): void {

@@ -25,6 +25,7 @@ import {
   readClashingAgreements,
   saveAgreement,
 } from '../../store/federation/agreements.ts';
+import { versionOf, type Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 @Injectable()
 export class AgreementsService {
@@ -40,12 +41,12 @@ export class AgreementsService {
     });
   }
 
-  async get(id: string): Promise<Agreement> {
+  async get(id: string): Promise<Versioned<Agreement>> {
     const { record, now } = await readAgreement(this.database.sql, id);
-    return viewOf(record, now.getTime());
+    return versioned(record, now.getTime());
   }
 
-  create(author: PrincipalCaller, request: AgreementRequest): Promise<Agreement> {
+  create(author: PrincipalCaller, request: AgreementRequest): Promise<Versioned<Agreement>> {
     const requestHash = requestHashOf(author, request);
     const { id = uuid(), zone } = request;
     return this.store.write({ locks: agreementsLock('exclusive'), author }, async (tx) => {
@@ -53,7 +54,7 @@ export class AgreementsService {
       const retried = existing.find(({ record }) => record.id === id);
       if (retried) {
         assertSameRequest(retried.requestHash, requestHash);
-        return viewOf(retried.record, tx.now);
+        return versioned(retried.record, tx.now);
       }
       if (existing[0]) {
         throw conflict(
@@ -67,25 +68,35 @@ export class AgreementsService {
       assertUsable(record, tx.zone);
       insertAgreement(tx, record, requestHash);
       tx.ledger.system('agreement.created', record);
-      return viewOf(record, tx.now);
+      return versioned(record, tx.now);
     });
   }
 
-  change(author: PrincipalCaller, id: string, patch: AgreementPatch): Promise<Agreement> {
+  change(
+    author: PrincipalCaller,
+    id: string,
+    patch: AgreementPatch,
+    precondition: Precondition,
+  ): Promise<Versioned<Agreement>> {
     return this.store.write({ locks: agreementsLock('exclusive'), author }, async (tx) => {
       const { record: before } = await readAgreement(tx.sql, id);
+      precondition(versionOf(before));
       const jwks = patch.jwks ? pinnedKeys(patch.jwks, before.jwks) : before.jwks;
       const record = { ...before, ...patch, jwks };
       assertValidAgreement(record, patch, tx.now);
       saveAgreement(tx, record);
       tx.ledger.system('agreement.changed', record);
-      return viewOf(record, tx.now);
+      return versioned(record, tx.now);
     });
   }
 }
 
 function viewOf(record: AgreementRecord, now: number): Agreement {
   return { ...record, status: agreementStatus(record, now) };
+}
+
+function versioned(record: AgreementRecord, now: number): Versioned<Agreement> {
+  return { body: viewOf(record, now), version: versionOf(record) };
 }
 
 /** For a new agreement only. A later change is allowed to leave it with no key. */

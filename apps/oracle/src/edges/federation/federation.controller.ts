@@ -19,6 +19,7 @@ import { Operation, PathId } from '../../platform/http/operation.ts';
 import { AgreementsService } from './agreements.service.ts';
 import { PresentationsService } from './presentations.service.ts';
 import { AdmissionsService } from './admissions.service.ts';
+import { Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 const tag = 'Federation';
 
@@ -47,17 +48,24 @@ export class FederationController {
     summary: "Agree to admit another zone's agents",
     callers: ['admin'],
     answers: { 201: Agreement },
+    versioned: true,
   })
   createAgreement(
     @Caller() caller: PrincipalCaller,
     @Body({ schema: AgreementRequest }) request: AgreementRequest,
-  ): Promise<Agreement> {
+  ): Promise<Versioned<Agreement>> {
     return this.agreements.create(caller, request);
   }
 
   @Get('federation/agreements/:id')
-  @Operation({ tag, summary: 'Read an agreement', callers: OVERSEERS, answers: { 200: Agreement } })
-  getAgreement(@PathId() id: string): Promise<Agreement> {
+  @Operation({
+    tag,
+    summary: 'Read an agreement',
+    callers: OVERSEERS,
+    answers: { 200: Agreement },
+    versioned: true,
+  })
+  getAgreement(@PathId() id: string): Promise<Versioned<Agreement>> {
     return this.agreements.get(id);
   }
 
@@ -69,13 +77,16 @@ export class FederationController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: Agreement },
+    versioned: true,
+    conditional: true,
   })
   changeAgreement(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: AgreementPatch }) patch: AgreementPatch,
-  ): Promise<Agreement> {
-    return this.agreements.change(caller, id, patch);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<Agreement>> {
+    return this.agreements.change(caller, id, patch, precondition);
   }
 
   @Post('presentations')

@@ -16,6 +16,7 @@ import { Caller, type PrincipalCaller } from '../../core/access/caller.ts';
 import { Operation, PathId } from '../../platform/http/operation.ts';
 import { IssuersService } from './issuers.service.ts';
 import { SignInService } from './sign-in.service.ts';
+import { Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 const tag = 'Identity';
 
@@ -41,17 +42,24 @@ export class IdentityController {
     description: 'Its people become principals on first sight, with what their groups are given here.',
     callers: ['admin'],
     answers: { 201: Issuer },
+    versioned: true,
   })
   addIssuer(
     @Caller() caller: PrincipalCaller,
     @Body({ schema: IssuerRequest }) request: IssuerRequest,
-  ): Promise<Issuer> {
+  ): Promise<Versioned<Issuer>> {
     return this.issuers.add(caller, request);
   }
 
   @Get('issuers/:id')
-  @Operation({ tag, summary: 'Read an issuer', callers: OVERSEERS, answers: { 200: Issuer } })
-  getIssuer(@PathId() id: string): Promise<Issuer> {
+  @Operation({
+    tag,
+    summary: 'Read an issuer',
+    callers: OVERSEERS,
+    answers: { 200: Issuer },
+    versioned: true,
+  })
+  getIssuer(@PathId() id: string): Promise<Versioned<Issuer>> {
     return this.issuers.get(id);
   }
 
@@ -63,13 +71,16 @@ export class IdentityController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: PatchedIssuer },
+    versioned: true,
+    conditional: true,
   })
   changeIssuer(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: IssuerPatch }) patch: IssuerPatch,
-  ): Promise<PatchedIssuer> {
-    return this.issuers.change(caller, id, patch);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<PatchedIssuer>> {
+    return this.issuers.change(caller, id, patch, precondition);
   }
 
   @Delete('issuers/:id')
@@ -80,9 +91,14 @@ export class IdentityController {
     callers: ['admin'],
     rateLimit: 'never',
     answers: { 200: Issuer },
+    conditional: true,
   })
-  removeIssuer(@Caller() caller: PrincipalCaller, @PathId() id: string): Promise<Issuer> {
-    return this.issuers.remove(caller, id);
+  removeIssuer(
+    @Caller() caller: PrincipalCaller,
+    @PathId() id: string,
+    @Precondition() precondition: Precondition,
+  ): Promise<Issuer> {
+    return this.issuers.remove(caller, id, precondition);
   }
 
   @Get('sign-in')

@@ -16,7 +16,7 @@ import { remapped } from '../../core/people/person-writes.ts';
 import { assertUsableAdminTerms, foreseeLosses } from '../../core/principals/admin-terms.ts';
 import { readPeopleWithAgents } from '../../store/identity/people.ts';
 import { Reconciler } from '../../core/people/reconciler.ts';
-import { issuerFacts, issuerView } from '../../core/people/issuer-view.ts';
+import { issuerFacts, issuerVersion, issuerView } from '../../core/people/issuer-view.ts';
 import { deleteGroupSources } from '../../store/identity/group-sources.ts';
 import {
   findTrustedIssuer,
@@ -30,6 +30,7 @@ import {
 } from '../../store/identity/issuer-record.ts';
 import { insertIssuer, saveIssuer } from '../../store/identity/issuer-writes.ts';
 import type { IssuerSettings } from '../../store/schema/identity.ts';
+import type { Precondition, Versioned } from '../../platform/http/versions.ts';
 
 const DEFAULTS = {
   audiences: [],
@@ -48,7 +49,7 @@ export class IssuersService {
     private readonly reconciler: Reconciler,
   ) {}
 
-  async add(caller: PrincipalCaller, request: IssuerRequest): Promise<Issuer> {
+  async add(caller: PrincipalCaller, request: IssuerRequest): Promise<Versioned<Issuer>> {
     const { id = uuid(), issuer: url, jwks_uri, console, ...given } = request;
     // The request may hold a client secret. With an unkeyed hash, a reader of the database could test guesses at it.
     const digest = requestHashOf(caller, request);
@@ -66,7 +67,7 @@ export class IssuersService {
       const retried = existing.find((issuer) => issuer.id === id);
       if (retried) {
         assertSameRequest(retried.removed ? null : retried.requestHash, requestHash);
-        return issuerView(retried);
+        return versioned(retried);
       }
       if (existing[0]) {
         throw conflict('issuer_exists', `That issuer is trusted as ${existing[0].id}. Change it with PATCH.`);
@@ -85,14 +86,14 @@ export class IssuersService {
       };
       insertIssuer(tx, issuer);
       tx.ledger.system('issuer.added', issuerFacts(issuer));
-      return issuerView(issuer);
+      return versioned(issuer);
     });
   }
 
-  async get(id: string): Promise<Issuer> {
+  async get(id: string): Promise<Versioned<Issuer>> {
     const issuer = await findTrustedIssuer(this.database.prisma, id);
     if (!issuer) throw notFound('issuer');
-    return issuerView(issuer);
+    return versioned(issuer);
   }
 
   list(query: { cursor?: string; limit: number }): Promise<Page<Issuer>> {
@@ -102,7 +103,12 @@ export class IssuersService {
     });
   }
 
-  async change(caller: PrincipalCaller, id: string, patch: IssuerPatch): Promise<PatchedIssuer> {
+  async change(
+    caller: PrincipalCaller,
+    id: string,
+    patch: IssuerPatch,
+    precondition: Precondition,
+  ): Promise<Versioned<PatchedIssuer>> {
     const { jwks_uri, console, dry_run, ...given } = patch;
     const seen = await readTrustedIssuer(this.database.sql, id);
     const discovery = new Discovery(seen.url);
@@ -112,9 +118,14 @@ export class IssuersService {
       ...(console !== undefined && { console: await discovery.consoleClient(console) }),
     };
     await assertUsableMapping(this.database.sql, patch);
-    if (dry_run) return this.dryRun({ ...seen, settings: { ...seen.settings, ...changes } });
+    if (dry_run) {
+      const version = issuerVersion(seen);
+      precondition(version);
+      return { body: await this.dryRun({ ...seen, settings: { ...seen.settings, ...changes } }), version };
+    }
     return this.write(caller, id, (tx, before) => {
       if (before.removed) throw notFound('issuer');
+      precondition(issuerVersion(before));
       const settings = { ...before.settings, ...changes };
       const sealedSecret = console === undefined ? before.sealedSecret : this.sealed(id, patch);
       const after = { ...before, settings, sealedSecret };
@@ -128,14 +139,16 @@ export class IssuersService {
   }
 
   /** A second call changes nothing, but still waits until the issuer's people have lost their grants. */
-  remove(caller: PrincipalCaller, id: string): Promise<Issuer> {
-    return this.write(caller, id, (tx, before) => {
+  async remove(caller: PrincipalCaller, id: string, precondition: Precondition): Promise<Issuer> {
+    const { body } = await this.write(caller, id, (tx, before) => {
       if (before.removed) return before;
+      precondition(issuerVersion(before));
       tx.ledger.system('issuer.removed', { id, issuer: before.url });
       const after = { ...before, removed: true, sealedSecret: null };
       saveIssuer(tx, after);
       return after;
     });
+    return body;
   }
 
   private async dryRun(changed: IssuerRecord): Promise<PatchedIssuer> {
@@ -149,17 +162,21 @@ export class IssuersService {
     author: PrincipalCaller,
     id: string,
     work: (tx: Transaction, issuer: IssuerRecord) => IssuerRecord,
-  ): Promise<Issuer> {
+  ): Promise<Versioned<Issuer>> {
     const changed = await this.store.write({ locks: issuerLock(id, 'exclusive'), author }, async (tx) =>
       work(tx, await readIssuer(tx.sql, id)),
     );
     await this.reconciler.remapPeopleOf(id, author);
-    return issuerView(changed);
+    return versioned(changed);
   }
 
   private sealed(id: string, { console }: IssuerPatch): string | null {
     return console?.client_secret ? this.vault.sealText(secretLabel(id), console.client_secret) : null;
   }
+}
+
+function versioned(issuer: IssuerRecord): Versioned<Issuer> {
+  return { body: issuerView(issuer), version: issuerVersion(issuer) };
 }
 
 async function assertUsableMapping(

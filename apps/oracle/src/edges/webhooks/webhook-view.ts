@@ -4,6 +4,7 @@ import type { Sql } from '../../platform/database/database.ts';
 import { countUndelivered } from '../../store/webhooks/deliveries.ts';
 import type { WebhookRecord } from '../../store/webhooks/webhook-record.ts';
 import { urlOf } from './secrets.ts';
+import { versionOf } from '../../platform/http/versions.ts';
 
 /** What the ledger records of a webhook. It leaves out the path and query, which may hold a token. */
 export function factsOf(vault: Vault, webhook: WebhookRecord): SystemDetails<'webhook.changed'> {
@@ -24,4 +25,10 @@ export async function webhookView(sql: Sql, vault: Vault, webhook: WebhookRecord
     created_at: webhook.createdAt.toISOString(),
     deliveries,
   };
+}
+
+/** Its deliveries are no part of it. */
+export function webhookVersion(webhook: WebhookRecord): string {
+  const { id, sealedUrl, events, description, disabledReason, secretEpoch } = webhook;
+  return versionOf({ id, sealedUrl, events, description, disabledReason, secretEpoch });
 }

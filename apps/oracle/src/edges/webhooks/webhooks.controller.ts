@@ -19,6 +19,7 @@ import { Caller, type PrincipalCaller } from '../../core/access/caller.ts';
 import { Operation, PathId } from '../../platform/http/operation.ts';
 import { DeliveriesService } from './deliveries.service.ts';
 import { WebhooksService } from './webhooks.service.ts';
+import { Precondition, type Versioned } from '../../platform/http/versions.ts';
 
 const forAdmins = { tag: 'Webhooks', callers: ['admin'] } as const;
 
@@ -35,11 +36,12 @@ export class WebhooksController {
     summary: 'Add a webhook',
     description: 'Each matching event from now on is posted to it as a signed `WebhookPayload`.',
     answers: { 201: WebhookWithSecret },
+    versioned: true,
   })
   createWebhook(
     @Caller() caller: PrincipalCaller,
     @Body({ schema: WebhookRequest }) request: WebhookRequest,
-  ): Promise<WebhookWithSecret> {
+  ): Promise<Versioned<WebhookWithSecret>> {
     return this.webhooks.create(caller, request);
   }
 
@@ -50,35 +52,58 @@ export class WebhooksController {
   }
 
   @Get(':id')
-  @Operation({ ...forAdmins, summary: 'Read a webhook', answers: { 200: Webhook } })
-  getWebhook(@PathId() id: string): Promise<Webhook> {
+  @Operation({ ...forAdmins, summary: 'Read a webhook', answers: { 200: Webhook }, versioned: true })
+  getWebhook(@PathId() id: string): Promise<Versioned<Webhook>> {
     return this.webhooks.get(id);
   }
 
   @Patch(':id')
-  @Operation({ ...forAdmins, summary: 'Change, disable or enable a webhook', answers: { 200: Webhook } })
+  @Operation({
+    ...forAdmins,
+    summary: 'Change, disable or enable a webhook',
+    answers: { 200: Webhook },
+    versioned: true,
+    conditional: true,
+  })
   changeWebhook(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: WebhookPatch }) patch: WebhookPatch,
-  ): Promise<Webhook> {
-    return this.webhooks.change(caller, id, patch);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<Webhook>> {
+    return this.webhooks.change(caller, id, patch, precondition);
   }
 
   @Delete(':id')
-  @Operation({ ...forAdmins, summary: 'Delete a webhook and its deliveries', answers: { 200: Webhook } })
-  deleteWebhook(@Caller() caller: PrincipalCaller, @PathId() id: string): Promise<Webhook> {
-    return this.webhooks.delete(caller, id);
+  @Operation({
+    ...forAdmins,
+    summary: 'Delete a webhook and its deliveries',
+    answers: { 200: Webhook },
+    conditional: true,
+  })
+  deleteWebhook(
+    @Caller() caller: PrincipalCaller,
+    @PathId() id: string,
+    @Precondition() precondition: Precondition,
+  ): Promise<Webhook> {
+    return this.webhooks.delete(caller, id, precondition);
   }
 
   @Post(':id/secret')
-  @Operation({ ...forAdmins, summary: "Rotate a webhook's secret", answers: { 200: WebhookWithSecret } })
+  @Operation({
+    ...forAdmins,
+    summary: "Rotate a webhook's secret",
+    answers: { 200: WebhookWithSecret },
+    versioned: true,
+    conditional: true,
+  })
   rotateWebhookSecret(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: WebhookSecretRequest }) request: WebhookSecretRequest,
-  ): Promise<WebhookWithSecret> {
-    return this.webhooks.rotateSecret(caller, id, request);
+    @Precondition() precondition: Precondition,
+  ): Promise<Versioned<WebhookWithSecret>> {
+    return this.webhooks.rotateSecret(caller, id, request, precondition);
   }
 
   @Post(':id/test')

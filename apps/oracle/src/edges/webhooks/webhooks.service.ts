@@ -33,7 +33,8 @@ import {
   type WebhookRecord,
 } from '../../store/webhooks/webhook-record.ts';
 import { sealUrl, secretOf } from './secrets.ts';
-import { factsOf, webhookView } from './webhook-view.ts';
+import { factsOf, webhookVersion, webhookView } from './webhook-view.ts';
+import type { Precondition, Versioned } from '../../platform/http/versions.ts';
 
 const MAX_WEBHOOKS = 50;
 const MAX_OLD_SECRETS = 4;
@@ -48,7 +49,7 @@ export class WebhooksService {
     private readonly settings: Settings,
   ) {}
 
-  async create(caller: PrincipalCaller, request: WebhookRequest): Promise<WebhookWithSecret> {
+  async create(caller: PrincipalCaller, request: WebhookRequest): Promise<Versioned<WebhookWithSecret>> {
     this.assertAllowed(request.url);
     // The URL may hold a token. With an unkeyed hash, a reader of the database could test guesses at it.
     const plainHash = requestHashOf(caller, request);
@@ -81,14 +82,20 @@ export class WebhooksService {
     });
   }
 
-  async get(id: string): Promise<Webhook> {
+  async get(id: string): Promise<Versioned<Webhook>> {
     const { sql, prisma } = this.database;
-    return webhookView(sql, this.vault, await getWebhook(prisma, id));
+    return this.versioned(sql, await getWebhook(prisma, id));
   }
 
-  change(caller: PrincipalCaller, id: string, patch: WebhookPatch): Promise<Webhook> {
+  change(
+    caller: PrincipalCaller,
+    id: string,
+    patch: WebhookPatch,
+    precondition: Precondition,
+  ): Promise<Versioned<Webhook>> {
     if (patch.url) this.assertAllowed(patch.url);
     return this.write(caller, id, (tx, before) => {
+      precondition(webhookVersion(before));
       const reason = patch.disabled ? 'admin' : null;
       const after: WebhookRecord = {
         ...before,
@@ -99,12 +106,13 @@ export class WebhooksService {
       };
       saveWebhook(tx, after);
       tx.ledger.system('webhook.changed', factsOf(this.vault, after));
-      return webhookView(tx.sql, this.vault, after);
+      return this.versioned(tx.sql, after);
     });
   }
 
-  delete(caller: PrincipalCaller, id: string): Promise<Webhook> {
+  delete(caller: PrincipalCaller, id: string, precondition: Precondition): Promise<Webhook> {
     return this.write(caller, id, (tx, webhook) => {
+      precondition(webhookVersion(webhook));
       deleteWebhook(tx, id);
       tx.ledger.system('webhook.deleted', { webhook_id: id });
       return webhookView(tx.sql, this.vault, webhook);
@@ -116,8 +124,10 @@ export class WebhooksService {
     caller: PrincipalCaller,
     id: string,
     request: WebhookSecretRequest,
-  ): Promise<WebhookWithSecret> {
+    precondition: Precondition,
+  ): Promise<Versioned<WebhookWithSecret>> {
     return this.write(caller, id, (tx, webhook) => {
+      precondition(webhookVersion(webhook));
       const end = tx.now + request.overlap_seconds * 1000;
       const old = [{ epoch: webhook.secretEpoch, until: end }, ...webhook.oldSecrets]
         .map(({ epoch, until }) => ({ epoch, until: Math.min(until, end) }))
@@ -126,7 +136,7 @@ export class WebhooksService {
       const epoch = webhook.secretEpoch + 1;
       saveSecretEpochs(tx, id, epoch, old);
       tx.ledger.system('webhook.secret_rotated', { webhook_id: id, ...request });
-      return this.withSecret(tx.sql, webhook, epoch);
+      return this.withSecret(tx.sql, { ...webhook, secretEpoch: epoch }, epoch);
     });
   }
 
@@ -156,9 +166,18 @@ export class WebhooksService {
     return webhook;
   }
 
-  private async withSecret(sql: Sql, webhook: WebhookRecord, epoch: number): Promise<WebhookWithSecret> {
+  private async withSecret(
+    sql: Sql,
+    webhook: WebhookRecord,
+    epoch: number,
+  ): Promise<Versioned<WebhookWithSecret>> {
     const secret = `whsec_${secretOf(this.vault, webhook, epoch).toString('base64')}`;
-    return { ...(await webhookView(sql, this.vault, webhook)), secret };
+    const { body, version } = await this.versioned(sql, webhook);
+    return { body: { ...body, secret }, version };
+  }
+
+  private async versioned(sql: Sql, webhook: WebhookRecord): Promise<Versioned<Webhook>> {
+    return { body: await webhookView(sql, this.vault, webhook), version: webhookVersion(webhook) };
   }
 
   private assertAllowed(url: string): void {

@@ -120,9 +120,10 @@ function toJsonSchema(
 function labelProblems(operation: {
   responses: Record<string, { content?: Record<string, { schema?: { $ref?: string } }> }>;
 }): void {
-  const failure = operation.responses.default;
-  const json = failure?.content?.['application/json'];
-  if (failure && json?.schema?.$ref === '#/components/schemas/Problem') {
-    failure.content = { 'application/problem+json': json };
+  for (const response of Object.values(operation.responses)) {
+    const json = response.content?.['application/json'];
+    if (json?.schema?.$ref === '#/components/schemas/Problem') {
+      response.content = { 'application/problem+json': json };
+    }
   }
 }

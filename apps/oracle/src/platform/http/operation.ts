@@ -1,8 +1,9 @@
-import { applyDecorators, HttpCode, Param, SetMetadata } from '@nestjs/common';
-import { ApiExtension, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
+import { applyDecorators, HttpCode, Param, SetMetadata, UseInterceptors } from '@nestjs/common';
+import { ApiExtension, ApiHeader, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
 import type { z } from 'zod';
 import { Id, ProblemDocument, type Role } from '#protocol/wire';
 import type { Lane } from './load-shedder.ts';
+import { SEND_VERSION } from './versions.ts';
 
 /** Any agent, any principal, or a principal with that role. The handler then asks whose agent it is. */
 export type CallerKind = 'agent' | 'principal' | Role;
@@ -25,6 +26,10 @@ export interface OperationSpec {
   lane?: Lane;
   /** A POST that only reads, and so need not queue behind its owner's writes. */
   takesNoLock?: true;
+  /** Its handler returns a `Versioned` answer. */
+  versioned?: true;
+  /** Its handler takes a `@Precondition()`. */
+  conditional?: true;
 }
 
 export const OPERATION = Symbol('operation');
@@ -43,6 +48,15 @@ const NOTICE_EVENT = {
   },
 };
 
+const ETAG = {
+  ETag: { description: 'Its version, to send as `If-Match` with an edit.', schema: { type: 'string' } },
+} as const;
+
+const CONDITIONS = {
+  'If-Match': 'The `ETag` that you read, a list of them, or `*`. If it has changed since, the answer is 412.',
+  'If-None-Match': 'With `*`, the answer is 412 if it exists already.',
+};
+
 /** Declares a route once, for the guard and for openapi.yaml. The guard refuses a route without it. */
 export function Operation(spec: OperationSpec): MethodDecorator {
   const { tag, summary, callers, answers } = spec;
@@ -55,7 +69,9 @@ export function Operation(spec: OperationSpec): MethodDecorator {
     ApiTags(tag),
     ApiOperation({ summary, description, security }),
     ApiExtension('x-callers', callers === 'anyone' ? [callers] : callers),
-    ...Object.entries(answers).map(([status, answer]) => responseOf(Number(status), answer)),
+    ...Object.entries(answers).map(([status, answer]) => responseOf(Number(status), answer, spec)),
+    ...(spec.versioned ? [UseInterceptors(SEND_VERSION)] : []),
+    ...(spec.conditional ? conditionsOf() : []),
     ApiResponse({
       status: 'default',
       description: 'A problem. See `code`.',
@@ -73,9 +89,27 @@ function schemesFor(callers: readonly CallerKind[]): Record<string, string[]>[] 
   return callers.includes('agent') ? [{ bearer: [] }, { dpop: [] }] : [{ bearer: [] }];
 }
 
-function responseOf(status: number, answer: z.ZodType | string): MethodDecorator {
+function conditionsOf(): MethodDecorator[] {
+  return [
+    ...Object.entries(CONDITIONS).map(([name, description]) =>
+      ApiHeader({ name, description, required: false }),
+    ),
+    ApiResponse({
+      status: 412,
+      description: 'A condition failed. Nothing was changed.',
+      standardSchema: ProblemDocument,
+    }),
+  ];
+}
+
+function responseOf(
+  status: number,
+  answer: z.ZodType | string,
+  { versioned }: OperationSpec,
+): MethodDecorator {
   const description = { 201: 'Created.', 202: 'Held for review.' }[status] ?? 'Done.';
-  if (typeof answer !== 'string') return ApiResponse({ status, description, standardSchema: answer });
+  if (typeof answer !== 'string')
+    return ApiResponse({ status, description, standardSchema: answer, ...(versioned && { headers: ETAG }) });
   const schema = answer === 'text/event-stream' ? NOTICE_EVENT : { type: 'string' };
   return ApiResponse({ status, description, content: { [answer]: { schema } } });
 }

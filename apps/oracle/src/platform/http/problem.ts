@@ -50,8 +50,8 @@ export function notFound(what: string): Problem {
   return new Problem(404, { code: 'NOT_FOUND', detail: `No such ${what} is visible to you. Check the id.` });
 }
 
-export function conflict(reason: string, detail: string): Problem {
-  return new Problem(409, { code: 'CONFLICT', reason, detail });
+export function conflict(reason: string, detail: string, more: Partial<ProblemMembers> = {}): Problem {
+  return new Problem(409, { code: 'CONFLICT', reason, detail, ...more });
 }
 
 export function tooLarge(detail: string): Problem {
