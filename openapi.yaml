@@ -1429,6 +1429,16 @@ paths:
         **Callers:** principal, agent.
       operationId: listIntents
       parameters:
+        - name: order
+          required: false
+          in: query
+          description: By when each began. `desc` is newest first.
+          schema:
+            description: By when each began. `desc` is newest first.
+            type: string
+            enum:
+              - asc
+              - desc
         - name: status
           required: false
           in: query
@@ -1454,6 +1464,18 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: only
+          required: false
+          in: query
+          description: "`decided`: a person reviewed it. `questioned`, which needs `agent_id`: it was denied, held,
+            narrowed by a rule, or bound though check 2 did not pass it."
+          schema:
+            description: "`decided`: a person reviewed it. `questioned`, which needs `agent_id`: it was denied, held,
+              narrowed by a rule, or bound though check 2 did not pass it."
+            type: string
+            enum:
+              - decided
+              - questioned
         - name: limit
           required: false
           in: query
@@ -1486,7 +1508,7 @@ paths:
       security:
         - bearer: []
         - dpop: []
-      summary: List intents, oldest first
+      summary: List intents, oldest first by default
       tags:
         - Intents
       x-callers:
@@ -2789,6 +2811,16 @@ paths:
         **Callers:** principal, agent.
       operationId: listApprovals
       parameters:
+        - name: order
+          required: false
+          in: query
+          description: By when each began. `desc` is newest first.
+          schema:
+            description: By when each began. `desc` is newest first.
+            type: string
+            enum:
+              - asc
+              - desc
         - name: status
           required: false
           in: query
@@ -2806,6 +2838,15 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: only
+          required: false
+          in: query
+          description: Those that are no longer pending, or that you have answered.
+          schema:
+            description: Those that are no longer pending, or that you have answered.
+            type: string
+            enum:
+              - decided
         - name: limit
           required: false
           in: query
@@ -2838,7 +2879,7 @@ paths:
       security:
         - bearer: []
         - dpop: []
-      summary: List approvals, oldest first
+      summary: List approvals, oldest first by default
       tags:
         - Approvals
       x-callers:
@@ -4892,6 +4933,16 @@ paths:
       description: "**Callers:** admin, auditor, forensics, reviewer."
       operationId: listFindings
       parameters:
+        - name: order
+          required: false
+          in: query
+          description: By when each began. `desc` is newest first.
+          schema:
+            description: By when each began. `desc` is newest first.
+            type: string
+            enum:
+              - asc
+              - desc
         - name: status
           required: false
           in: query
@@ -4901,6 +4952,15 @@ paths:
               - open
               - confirmed
               - dismissed
+        - name: only
+          required: false
+          in: query
+          description: Those that are no longer open.
+          schema:
+            description: Those that are no longer open.
+            type: string
+            enum:
+              - decided
         - name: limit
           required: false
           in: query
@@ -4932,7 +4992,7 @@ paths:
                 $ref: "#/components/schemas/Problem"
       security:
         - bearer: []
-      summary: List findings, oldest first
+      summary: List findings, oldest first by default
       tags:
         - Findings
       x-callers:
@@ -7939,6 +7999,32 @@ components:
           items:
             type: string
             format: uuid
+        agent_name:
+          type: string
+          description: Of the agent that asks, as its parent chose it. A root goes by its URI.
+        agent_principal:
+          type: string
+          description: That agent's URI.
+        root_principal:
+          type: string
+          description: The person for whom it acts.
+        root_label:
+          description: That person's name at their issuer, if they sign in through one. Agents do not get it.
+          type: string
+        marked_by:
+          description: "For a principal, while it is held: its agent's marks."
+          $ref: "#/components/schemas/MarkedBy"
+        thresholds:
+          description: "For a principal: the policy's when it was scored, if it was then held, denied or in doubt."
+          type: object
+          properties:
+            threshold:
+              type: number
+            min_confidence:
+              type: number
+          required:
+            - threshold
+            - min_confidence
         scope:
           type: array
           items:
@@ -13760,6 +13846,46 @@ components:
           required:
             - scope
           additionalProperties: false
+        held_by:
+          description: "Of a call: the `call_approvals` that applied to it. A monitor does not get them."
+          type: array
+          items:
+            type: object
+            properties:
+              required:
+                type: integer
+                minimum: 1
+                description: How many different approvers must sign.
+              approvers:
+                minItems: 1
+                maxItems: 32
+                type: array
+                items:
+                  type: string
+                  maxLength: 512
+                  pattern: ^[a-zA-Z][a-zA-Z\d+.-]*:(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})+(?:#(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})*)?$
+                description: The URIs of registered principals.
+              tools:
+                description: Only calls to these, each of which must be in `tools` if any is set. Otherwise, every call.
+                minItems: 1
+                maxItems: 256
+                type: array
+                items:
+                  type: string
+                  minLength: 1
+                  maxLength: 128
+              when:
+                description: CEL, as in a condition. The call needs approval unless this is false. An error counts as true.
+                type: string
+                minLength: 1
+                maxLength: 1000
+            required:
+              - required
+              - approvers
+            additionalProperties: false
+        marked_by:
+          description: "Of a contract, while it is pending: its agent's marks. A call's are in its proposal."
+          $ref: "#/components/schemas/MarkedBy"
         unlisted_for:
           description: Approvers whom an agent named, and whose queue does not show this. They can answer by its id.
           type: array
@@ -15832,6 +15958,9 @@ components:
             - dismissed
         root_principal:
           type: string
+        root_label:
+          description: That person's name at their issuer, if they sign in through one. Agents do not get it.
+          type: string
         members:
           type: array
           items:
@@ -15878,6 +16007,10 @@ components:
               time:
                 type: string
                 format: date-time
+              agent_name:
+                type:
+                  - string
+                  - "null"
               purpose:
                 type:
                   - string
@@ -15892,6 +16025,13 @@ components:
                     items:
                       type: string
                   - type: "null"
+              marks:
+                anyOf:
+                  - type: array
+                    items:
+                      type: string
+                  - type: "null"
+                description: Its agent's at that call, and those of the call's result.
             required:
               - action_id
               - agent_id
@@ -15899,10 +16039,23 @@ components:
               - to_agent_id
               - chain_id
               - time
+              - agent_name
               - purpose
               - tool
               - scope
+              - marks
           description: What a sealed agent did needs the `forensics` role, and is null without it.
+        thresholds:
+          description: "While it is open: what the policy now counts as a swarm."
+          type: object
+          properties:
+            min_agents:
+              type: integer
+            window_seconds:
+              type: integer
+          required:
+            - min_agents
+            - window_seconds
         review:
           anyOf:
             - type: object
@@ -15947,6 +16100,12 @@ components:
           type: string
           minLength: 1
           maxLength: 1000
+        members:
+          description: The members that you read. An open finding can grow, and if it has, the answer is 409.
+          type: array
+          items:
+            type: string
+            format: uuid
       required:
         - confirm
       additionalProperties: false

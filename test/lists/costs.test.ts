@@ -101,7 +101,10 @@ const LISTS = {
     read: (sql, caller, query) => new IntentsService({ sql }, zone).list(caller, query),
     queries: () => [
       ...each('status', ['pending', 'bound', 'denied', 'superseded', 'ended']),
+      { order: 'desc' },
+      { only: 'decided', order: 'desc' },
       ...ofBoth(({ root, waiting }) => [
+        { agent_id: waiting.id, only: 'questioned', order: 'desc' },
         { chain_id: root.id },
         { agent_id: waiting.id },
         { chain_id: root.id, status: 'pending' },
@@ -149,6 +152,7 @@ const LISTS = {
     read: (sql, caller, query) => new ApprovalsService({ sql }, { publicUrl: '' }).list(caller, query),
     queries: () => [
       ...each('status', ['pending', 'approved', 'used', 'rejected', 'ended']),
+      { order: 'desc' },
       ...ofBoth(({ waiting }) => [{ agent_id: waiting.id }]),
     ],
   },

@@ -93,12 +93,12 @@ test('a stranger whom an agent below the root named hears nothing, and can still
   const { id } = await succeeding(agent.post('/v1/intents', { terms: { approvals: quorum(1, stranger) } }));
   expect(await queueOf(stranger)).toEqual([]);
   expect((await approvalOf(agent, id)).unlisted_for).toEqual([stranger.uri]);
-  expect((await succeeding(vote(stranger, id))).status).toBe('used');
 
   const last = await root.spawn(undefined, { terms: { approvals: quorum(1, stranger) } });
   await notices.notice('approval.requested', last);
   await notices.close();
   expect(notices.received).toHaveLength(1);
+  expect((await succeeding(vote(stranger, id))).status).toBe('used');
 });
 
 test("a person's roots share five places in a stranger's queue, and each answer lets the next one in", async () => {

@@ -40,6 +40,7 @@ export {
   marksAt,
   mayNeedCallApproval,
   needsCallApproval,
+  quorumsHolding,
   saltedCall,
   termsRefusal,
   type Call,
@@ -168,7 +169,7 @@ export {
   refusalOfProof,
   refusalWithoutGate,
 } from './decisions/proofs.ts';
-export { isAskerOf, isDeniedByNow, reviewFault } from './decisions/reviews.ts';
+export { isAskerOf, isDeniedByNow, reviewFault, thresholdsToKeep } from './decisions/reviews.ts';
 export { answerRules, type RuleAnswerer, type RuleQuestion } from './decisions/rule-answers.ts';
 export type { RuleAnswer } from './decisions/rule-texts.ts';
 export {

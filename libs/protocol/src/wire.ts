@@ -145,6 +145,7 @@ export {
   type CoherenceCheck,
   type Judgement,
   type Review,
+  type Thresholds,
 } from './wire/intents.ts';
 export { isLoopback, providerAddressFault } from './wire/issuer-addresses.ts';
 export {

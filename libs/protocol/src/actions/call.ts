@@ -84,13 +84,21 @@ export function termsRefusal(lineage: Lineage, call: TestedCall): Refusal | unde
   return undefined;
 }
 
-/** Who must approve this call. Only a `when` that is plainly false spares a quorum: an error does not. */
+/** Who must approve this call. */
 export function callRequirements(lineage: Lineage, call: TestedCall): Requirement[] {
+  return quorumsHolding(lineage, call).map(({ required, approvers }) => ({
+    basis: 'terms',
+    required,
+    approvers,
+  }));
+}
+
+/** Only a `when` that is plainly false spares a quorum: an error does not. */
+export function quorumsHolding(lineage: Lineage, call: TestedCall): CallQuorum[] {
   const conditions = conditionsOn(lineage, call);
   return union([], quorumsForCall(lineage, call.tool))
     .filter(({ when }) => conditions.binds(when))
-    .filter(({ when }) => when === undefined || conditions.unmet(when)?.reason !== 'condition_false')
-    .map(({ required, approvers }) => ({ basis: 'terms', required, approvers }));
+    .filter(({ when }) => when === undefined || conditions.unmet(when)?.reason !== 'condition_false');
 }
 
 export function needsCallApproval(lineage: Lineage, call: TestedCall): boolean {

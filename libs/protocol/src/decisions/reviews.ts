@@ -1,10 +1,11 @@
 import type { Lineage } from '../authority/lineage.ts';
 import { isSamePerson, type Person } from '../identity/same-person.ts';
-import type { CoherenceCheck } from '../wire/intents.ts';
+import type { CoherenceCheck, Thresholds } from '../wire/intents.ts';
 import type { Party } from '../wire/party.ts';
 import type { SignIn } from '../wire/sign-in.ts';
 import { hasRole, isOwnerOf, isRootPrincipal, type Actor } from './access.ts';
 import { coherenceModeOf } from './coherence-mode.ts';
+import type { Verdict } from './declaration.ts';
 
 export type Reviewer = Actor & Person & { signIn?: SignIn };
 
@@ -48,6 +49,14 @@ export function isAskerOf(
 /** Whether check 2 failed it, and the mode that turned the failure into a hold has since become `enforce`. */
 export function isDeniedByNow({ result }: CoherenceCheck, lineage: Lineage): boolean {
   return result === 'fail' && coherenceModeOf(lineage) === 'enforce';
+}
+
+/** What a score was measured against, if a person may come to ask. The policy may have changed by then. */
+export function thresholdsToKeep({ outcome, checks }: Verdict, { policy }: Lineage): Thresholds | null {
+  const { result, similarity } = checks.purpose_coherence;
+  if (similarity === null || (outcome === 'bound' && result === 'pass')) return null;
+  const { threshold, min_confidence } = policy.coherence;
+  return { threshold, min_confidence };
 }
 
 /** A person knows their own purpose, so they answer check 2 in their own chains. A role's key is a program's. */

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { Digest, Id, InstructionHash, PageQuery, pageOf, text, Time, Tokens } from './fields.ts';
+import { Asker, CaseQuery } from './cases.ts';
+import { Digest, Id, InstructionHash, pageOf, text, Time, Tokens } from './fields.ts';
 import { EcPublicKey, EdPublicKey } from './keys.ts';
 import { MarkedBy } from './marks.ts';
-import { TermSet } from './terms.ts';
+import { CallQuorum, TermSet } from './terms.ts';
 import { KEY_CUSTODIES } from './vocabulary.ts';
 
 export const APPROVAL_STATUSES = ['pending', 'approved', 'used', 'rejected', 'ended'] as const;
@@ -92,15 +93,7 @@ export const Approval = z
     chain_id: Id,
     url: z.string().describe('Its page in the console.'),
     ...ApprovalRecord.shape,
-    agent_name: z
-      .string()
-      .describe('Of the agent that asks, as its parent chose it. A root goes by its URI.'),
-    agent_principal: z.string().describe("That agent's URI."),
-    root_principal: z.string().describe('The person for whom it acts.'),
-    root_label: z
-      .string()
-      .optional()
-      .describe("That person's name at their issuer, if they sign in through one. Agents do not get it."),
+    ...Asker.shape,
     purpose: z
       .string()
       .optional()
@@ -108,6 +101,13 @@ export const Approval = z
     terms: TermSet.extend({ scope: Tokens })
       .optional()
       .describe("A contract's, as they are signed. For a call, those that bind its agent, while it is open."),
+    held_by: z
+      .array(CallQuorum)
+      .optional()
+      .describe('Of a call: the `call_approvals` that applied to it. A monitor does not get them.'),
+    marked_by: MarkedBy.optional().describe(
+      "Of a contract, while it is pending: its agent's marks. A call's are in its proposal.",
+    ),
     unlisted_for: z
       .array(z.string())
       .optional()
@@ -145,9 +145,13 @@ export const VoteRequest = z
   .meta({ id: 'VoteRequest', examples: [{ approve: true }] });
 export type VoteRequest = z.infer<typeof VoteRequest>;
 
-export const ApprovalQuery = PageQuery.extend({
+export const ApprovalQuery = CaseQuery.extend({
   status: z.enum(APPROVAL_STATUSES).optional(),
   agent_id: Id.optional(),
+  only: z
+    .enum(['decided'])
+    .optional()
+    .describe('Those that are no longer pending, or that you have answered.'),
 });
 export type ApprovalQuery = z.infer<typeof ApprovalQuery>;
 

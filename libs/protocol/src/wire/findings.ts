@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { Id, PageQuery, pageOf, text, Time, Tokens } from './fields.ts';
+import { CaseQuery, RootLabel } from './cases.ts';
+import { Id, pageOf, text, Time, Tokens } from './fields.ts';
 
 export const FINDING_STATUSES = ['open', 'confirmed', 'dismissed'] as const;
 
@@ -35,6 +36,7 @@ export const Finding = z
     kind: z.literal('swarm'),
     status: z.enum(FINDING_STATUSES),
     root_principal: z.string(),
+    root_label: RootLabel,
     members: Swarm.shape.members,
     criteria: Swarm.shape.criteria,
     flow: z
@@ -43,12 +45,21 @@ export const Finding = z
           ...FlowStep.shape,
           chain_id: Id,
           time: Time,
+          agent_name: z.string().nullable(),
           purpose: z.string().nullable(),
           tool: z.string().nullable(),
           scope: Tokens.nullable(),
+          marks: z
+            .array(z.string())
+            .nullable()
+            .describe("Its agent's at that call, and those of the call's result."),
         }),
       )
       .describe('What a sealed agent did needs the `forensics` role, and is null without it.'),
+    thresholds: z
+      .object({ min_agents: z.int(), window_seconds: z.int() })
+      .optional()
+      .describe('While it is open: what the policy now counts as a swarm.'),
     review: z
       .object({
         reviewer: z.string().nullable().describe('Null for policy.'),
@@ -67,11 +78,18 @@ export const FindingReview = z
       .boolean()
       .describe('Confirming seals every member. Dismissing lets this sender go on with these members.'),
     note: text(1, 1000).optional(),
+    members: z
+      .array(Id)
+      .optional()
+      .describe('The members that you read. An open finding can grow, and if it has, the answer is 409.'),
   })
   .meta({ id: 'FindingReview', examples: [{ confirm: false, note: 'The audit engagement covers this.' }] });
 export type FindingReview = z.infer<typeof FindingReview>;
 
-export const FindingQuery = PageQuery.extend({ status: z.enum(FINDING_STATUSES).optional() });
+export const FindingQuery = CaseQuery.extend({
+  status: z.enum(FINDING_STATUSES).optional(),
+  only: z.enum(['decided']).optional().describe('Those that are no longer open.'),
+});
 export type FindingQuery = z.infer<typeof FindingQuery>;
 
 export const FindingPage = pageOf(Finding, 'FindingPage');

@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { Asker, CaseQuery } from './cases.ts';
 import {
   Id,
   InstructionHash,
   InstructionText,
-  PageQuery,
   pageOf,
   Purpose,
   RequestedScope,
@@ -12,6 +12,7 @@ import {
   Time,
   Tokens,
 } from './fields.ts';
+import { MarkedBy } from './marks.ts';
 import { Party } from './party.ts';
 import { RuleMatch } from './rules.ts';
 import { Terms, TermSet } from './terms.ts';
@@ -87,10 +88,20 @@ export const ReviewRequest = z
   .meta({ id: 'ReviewRequest', examples: [{ approve: true, note: 'Part of the Q4 close.' }] });
 export type ReviewRequest = z.infer<typeof ReviewRequest>;
 
-export const IntentQuery = PageQuery.extend({
+export const IntentQuery = CaseQuery.extend({
   status: z.enum(INTENT_STATUSES).optional().describe('`pending` is the review queue.'),
   agent_id: Id.optional(),
   chain_id: Id.optional(),
+  only: z
+    .enum(['decided', 'questioned'])
+    .optional()
+    .describe(
+      '`decided`: a person reviewed it. `questioned`, which needs `agent_id`: it was denied, held, narrowed by a rule, ' +
+        'or bound though check 2 did not pass it.',
+    ),
+}).refine(({ only, agent_id }) => only !== 'questioned' || agent_id !== undefined, {
+  path: ['only'],
+  error: 'is `questioned`, which needs an agent_id; add one',
 });
 export type IntentQuery = z.infer<typeof IntentQuery>;
 
@@ -105,6 +116,9 @@ const Review = z.object({
     .describe("The chain is the reviewer's own, so no calibration learns from this."),
 });
 export type Review = z.infer<typeof Review>;
+
+const Thresholds = z.object({ threshold: z.number(), min_confidence: z.number() });
+export type Thresholds = z.infer<typeof Thresholds>;
 
 export const Intent = z
   .object({
@@ -133,6 +147,11 @@ export const Intent = z
       .describe(
         'For a principal who reads one intent: the agents whose instructions it answers to, oldest first.',
       ),
+    ...Asker.partial().shape,
+    marked_by: MarkedBy.optional().describe("For a principal, while it is held: its agent's marks."),
+    thresholds: Thresholds.optional().describe(
+      "For a principal: the policy's when it was scored, if it was then held, denied or in doubt.",
+    ),
     scope: Tokens,
     terms: TermSet.describe('What its own intents have added to the terms that the agent inherits.'),
     raise: Raise.optional().describe("Set if it only raises the agent's budget, for whoever set that."),

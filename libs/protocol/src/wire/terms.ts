@@ -51,7 +51,7 @@ const Quorum = z.strictObject({
 });
 export type Quorum = z.infer<typeof Quorum>;
 
-const CallQuorum = Quorum.extend({
+export const CallQuorum = Quorum.extend({
   tools: z
     .array(ToolName)
     .min(1)

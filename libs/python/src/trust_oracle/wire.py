@@ -55,6 +55,11 @@ class IntentGivenBy(TypedDict):
     principal: str
 
 
+class IntentThresholds(TypedDict):
+    threshold: float
+    min_confidence: float
+
+
 class IntentRaise(TypedDict):
     budget: dict[str, int]
     by: IntentGivenBy
@@ -130,6 +135,12 @@ Intent = TypedDict("Intent", {
     "instruction_hash": str | None,
     "given_by": NotRequired[IntentGivenBy],
     "compared_with": NotRequired[list[str]],
+    "agent_name": NotRequired[str],
+    "agent_principal": NotRequired[str],
+    "root_principal": NotRequired[str],
+    "root_label": NotRequired[str],
+    "marked_by": NotRequired[MarkedBy],
+    "thresholds": NotRequired[IntentThresholds],
     "scope": list[str],
     "terms": AgentTerms,
     "raise": NotRequired[IntentRaise],
@@ -439,6 +450,8 @@ class Approval(TypedDict):
     root_label: NotRequired[str]
     purpose: NotRequired[str]
     terms: NotRequired[ApprovalProposalTerms]
+    held_by: NotRequired[list[TermsCallApprovals]]
+    marked_by: NotRequired[MarkedBy]
     unlisted_for: NotRequired[list[str]]
     instruction: NotRequired[str | None]
     arguments: NotRequired[Any]

@@ -1,4 +1,4 @@
-import { approvalStatusOf, effectiveTerms, standingOf, subjectOf } from '#protocol/authority';
+import { approvalStatusOf, effectiveTerms, marksOf, standingOf, subjectOf } from '#protocol/authority';
 import { agentNameOf, type Approval } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import type { ApprovalRow } from '../../store/approvals/approval-record.ts';
@@ -31,8 +31,17 @@ export function approvalView(zone: Zone, row: ApprovalRow, lineage: AgentLineage
   };
 }
 
+/** What its approvers decide it by, beyond the proposal. A monitor gets none of it. */
+export function groundsOf(view: Approval, { heldBy }: ApprovalRow, lineage: AgentLineage): Partial<Approval> {
+  return {
+    terms: termsOf(view, lineage),
+    ...(heldBy && { held_by: heldBy }),
+    ...(view.kind === 'contract' && view.status === 'pending' && { marked_by: marksOf(lineage) }),
+  };
+}
+
 /** Once a call's approval is over, its approvers have no reason to follow what the agent may do. */
-export function termsOf({ proposal, status }: Approval, lineage: AgentLineage): Approval['terms'] {
+function termsOf({ proposal, status }: Approval, lineage: AgentLineage): Approval['terms'] {
   if ('terms' in proposal) return proposal.terms;
   const isOpen = status === 'pending' || status === 'approved';
   return isOpen ? { ...effectiveTerms(lineage), scope: [...standingOf(lineage).approved] } : undefined;

@@ -17,7 +17,7 @@ export class ApprovalsController {
   @Get()
   @Operation({
     ...approving,
-    summary: 'List approvals, oldest first',
+    summary: 'List approvals, oldest first by default',
     description: 'Those that name you, and those of the agents that you may read.',
     answers: { 200: ApprovalPage },
   })

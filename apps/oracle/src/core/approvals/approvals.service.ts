@@ -19,7 +19,7 @@ import { notFound } from '../../platform/http/problem.ts';
 import { readApprovalBatch } from '../../store/approvals/approval-list.ts';
 import { findApproval, type ApprovalRow } from '../../store/approvals/approval-record.ts';
 import { Zone } from '../../store/zone/zone.ts';
-import { approvalView, backgroundFor, termsOf } from './approval-view.ts';
+import { approvalView, backgroundFor, groundsOf } from './approval-view.ts';
 
 export interface ReadApproval {
   row: ApprovalRow;
@@ -51,17 +51,16 @@ export class ApprovalsService {
     return found;
   }
 
-  /** Oldest first. */
   async list(caller: Caller, query: ApprovalQuery): Promise<Page<Approval>> {
     const { sql } = this.database;
-    const { status, agent_id: agentId } = query;
+    const { order, agent_id: agentId } = query;
     const readsAll = hasRole(caller, ...OVERSEERS);
     const reaches = await reachesOf(sql, caller, { readsAll, agentId, skipsSealed: true });
     // The caller's own queue adds nothing if it may read all that it asks for anyway.
     const isCovered = readsAll || (agentId !== undefined && reaches.length > 0);
     const search = { reaches, approver: isCovered ? undefined : voterOf(caller).approver };
     return scanPage(query, async (cursor, count) => {
-      const batch = { after: numericCursor(cursor), count, readsSealed: mayReadSealed(caller) };
+      const batch = { after: numericCursor(cursor), order, count, readsSealed: mayReadSealed(caller) };
       const rows = await readApprovalBatch(sql, query, search, batch);
       const lineages = await lineagesById(
         sql,
@@ -73,7 +72,10 @@ export class ApprovalsService {
           lineage && mayReadIntent(caller, { row, lineage })
             ? this.viewFor(caller, { row, lineage })
             : undefined;
-        return { cursor: String(row.position), item: !status || view?.status === status ? view : undefined };
+        return {
+          cursor: String(row.position),
+          item: view && matches(view, query, caller) ? view : undefined,
+        };
       });
       const withBackground = await backgroundFor(
         sql,
@@ -94,8 +96,14 @@ export class ApprovalsService {
       isSelf(caller, lineage) ||
       isSuperior(caller, lineage);
     const view = approvalView(this.zone, isParty ? row : { ...row, arguments: null }, lineage);
-    return mayReadIntent(caller, { row, lineage }) ? { ...view, terms: termsOf(view, lineage) } : view;
+    return mayReadIntent(caller, { row, lineage }) ? { ...view, ...groundsOf(view, row, lineage) } : view;
   }
+}
+
+function matches({ status, votes }: Approval, query: ApprovalQuery, caller: Caller): boolean {
+  const isDecided =
+    status !== 'pending' || votes.some(({ approver }) => approver === voterOf(caller).approver);
+  return (query.status ?? status) === status && (query.only !== 'decided' || isDecided);
 }
 
 /** A co-sponsor votes under its id, because an agent's URI is a label that others may share. */

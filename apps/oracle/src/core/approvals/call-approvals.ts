@@ -4,6 +4,7 @@ import {
   ifMarked,
   marksAt,
   proposeApproval,
+  quorumsHolding,
   subjectOf,
   tally,
   type Call,
@@ -78,7 +79,8 @@ async function spendOrRequest(
   // Lapsed approvals count until they are swept, so an agent cannot make room by amending its intent.
   if ((await countPendingCalls(tx.sql, proposal.agent_id)) >= MAX_PENDING_CALLS) return TOO_MANY;
   const id = uuid();
-  requestApproval(tx, lineage, proposeApproval(id, proposal, requirements, lineage, tx.zone), call.arguments);
+  const record = proposeApproval(id, proposal, requirements, lineage, tx.zone);
+  requestApproval(tx, lineage, record, { arguments: call.arguments, heldBy: quorumsHolding(lineage, call) });
   return approvalRequired(id);
 }
 

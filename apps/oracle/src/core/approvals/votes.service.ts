@@ -31,7 +31,12 @@ import { verifyEncodedEd25519 } from '../../platform/crypto/ed25519.ts';
 import { signEs256 } from '../../platform/crypto/es256.ts';
 import { Vault } from '../../platform/crypto/vault.ts';
 import { readPrincipal } from '../../store/principals/principal-record.ts';
-import { readApproval, saveApproval, type ApprovalRow } from '../../store/approvals/approval-record.ts';
+import {
+  listForApprover,
+  readApproval,
+  saveApproval,
+  type ApprovalRow,
+} from '../../store/approvals/approval-record.ts';
 import { readPrincipalUris } from '../../store/approvals/voters.ts';
 import { ApprovalsService, voterOf } from './approvals.service.ts';
 import { passPlacesOn } from './queue-places.ts';
@@ -80,6 +85,7 @@ export class VotesService {
       const settled: Settled = settles ? await this.settleIntent(tx, lineage, counted) : { status };
       const decided = { ...counted, status: settled.status };
       saveApproval(tx, decided);
+      if (row.unlisted.includes(vote.approver)) listForApprover(tx, id, vote.approver);
       // A co-sponsor's vote frees no place. Otherwise agents could ask and veto for ever, notifying a stranger each time.
       if (status !== 'pending' && caller.kind === 'principal')
         await passPlacesOn(tx, id, agent.rootPrincipalId);

@@ -42,7 +42,7 @@ export class IntentsController {
   @Get()
   @Operation({
     tag,
-    summary: 'List intents, oldest first',
+    summary: 'List intents, oldest first by default',
     description: 'A reviewer sees them all; others see those of the agents that they may read.',
     callers: ['principal', 'agent'],
     answers: { 200: IntentPage },

@@ -19,6 +19,7 @@ import { notFound } from '../../platform/http/problem.ts';
 import { reachesOf } from '../access/reach.ts';
 import { Zone } from '../../store/zone/zone.ts';
 import type { IntentRecord } from '../../store/lineage/intent-record.ts';
+import { backgroundFor } from './intent-background.ts';
 import { intentView } from './intent-view.ts';
 import { intentWithText, textsFor } from './shown-texts.ts';
 import { findIntent } from '../../store/intents/intent-reads.ts';
@@ -40,18 +41,19 @@ export class IntentsService {
     assertNotSealed(caller, lineage);
     const view = await intentWithText(sql, intentView(this.zone.name, intent, standingOf(lineage)));
     // TA §15.1: an agent is not shown its chain.
-    return caller.kind === 'agent' ? view : { ...view, compared_with: comparedWith(lineage, intent.givenBy) };
+    if (caller.kind === 'agent') return view;
+    const withBackground = await backgroundFor(sql, caller, [lineage]);
+    return { ...withBackground(view, intent, lineage), compared_with: comparedWith(lineage, intent.givenBy) };
   }
 
-  /** Oldest first, as a queue is worked. */
   async list(caller: Caller, query: IntentQuery): Promise<Page<Intent>> {
     const { sql } = this.database;
-    const { status, agent_id: agentId, chain_id: chainId } = query;
+    const { status, order, agent_id: agentId, chain_id: chainId } = query;
     const readsAll = hasRole(caller, 'reviewer', ...OVERSEERS);
     const reaches = await reachesOf(sql, caller, { readsAll, agentId, chainId, skipsSealed: true });
     return scanPage(query, async (cursor, count) => {
-      const batch = { after: numericCursor(cursor), count, readsSealed: mayReadSealed(caller) };
-      const candidates = await this.candidates(caller, await readIntentBatch(sql, reaches, status, batch));
+      const batch = { after: numericCursor(cursor), order, count, readsSealed: mayReadSealed(caller) };
+      const candidates = await this.candidates(caller, await readIntentBatch(sql, reaches, query, batch));
       const wanted = candidates.map(({ cursor: position, item }) => ({
         cursor: position,
         item: status === undefined || item?.status === status ? item : undefined,
@@ -70,12 +72,16 @@ export class IntentsService {
     const readable = lineages.filter(
       (lineage) => mayReadIntents(caller, lineage) && !isWithheld(caller, lineage),
     );
-    const standings = new Map(readable.map((lineage) => [subjectOf(lineage).id, standingOf(lineage)]));
+    const withBackground = await backgroundFor(sql, caller, readable);
+    const agents = new Map(
+      readable.map((lineage) => [subjectOf(lineage).id, { lineage, standing: standingOf(lineage) }]),
+    );
     return intents.map((intent) => {
-      const standing = isOthersFollowUp(caller, intent) ? undefined : standings.get(intent.agentId);
+      const agent = isOthersFollowUp(caller, intent) ? undefined : agents.get(intent.agentId);
       return {
         cursor: String(intent.position),
-        item: standing && intentView(this.zone.name, intent, standing),
+        item:
+          agent && withBackground(intentView(this.zone.name, intent, agent.standing), intent, agent.lineage),
       };
     });
   }

@@ -1,6 +1,12 @@
 // A follow-up that is held or denied is kept as a row of `intents`, so that the one review queue serves it.
 // Only an accepted one gets a row of `follow_ups`, which is all that check 2 reads.
-import { questionHashOf, subjectOf, type FinalVerdict, type Verdict } from '#protocol/authority';
+import {
+  questionHashOf,
+  subjectOf,
+  thresholdsToKeep,
+  type FinalVerdict,
+  type Verdict,
+} from '#protocol/authority';
 import type { Party } from '#protocol/wire';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import {
@@ -48,6 +54,7 @@ export async function recordFollowUp(
     terms: {},
     dependsOn: [],
     review: null,
+    thresholds: thresholdsToKeep(verdict, lineage),
     rules: matches,
     widens,
     questionHash: null,

@@ -13,7 +13,12 @@ export class FindingsController {
   constructor(private readonly findings: FindingsService) {}
 
   @Get()
-  @Operation({ tag, summary: 'List findings, oldest first', callers, answers: { 200: FindingPage } })
+  @Operation({
+    tag,
+    summary: 'List findings, oldest first by default',
+    callers,
+    answers: { 200: FindingPage },
+  })
   listFindings(
     @Caller() caller: PrincipalCaller,
     @Query({ schema: FindingQuery }) query: FindingQuery,

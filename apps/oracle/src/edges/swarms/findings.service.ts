@@ -1,6 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import { isOwnerOf, isSamePerson, mayReadSealed, standingOf, subjectOf } from '#protocol/authority';
-import type { Finding, FindingQuery, FindingReview, Page } from '#protocol/wire';
+import {
+  agentNameOf,
+  type Finding,
+  type FindingQuery,
+  type FindingReview,
+  type Page,
+  type RecordedFlow,
+} from '#protocol/wire';
 import { expectGateRecord } from '../../core/gate/actions/action-view.ts';
 import { findActions } from '../../store/gate/action-record.ts';
 import { loadLineages } from '../../store/lineage/lineages.ts';
@@ -13,7 +20,7 @@ import { conflict, forbidden, notFound } from '../../platform/http/problem.ts';
 import { tuplesById } from '../../store/ledger/tuple-reads.ts';
 import {
   findFinding,
-  findPrincipalUri,
+  findPrincipalNames,
   readFinding,
   readFindingBatch,
   type FindingRecord,
@@ -35,7 +42,11 @@ export class FindingsService {
 
   list(caller: PrincipalCaller, query: FindingQuery): Promise<Page<Finding>> {
     return scanPage(query, async (after, count) => {
-      const rows = await readFindingBatch(this.database.sql, query.status, numericCursor(after), count);
+      const rows = await readFindingBatch(this.database.sql, query, {
+        after: numericCursor(after),
+        order: query.order,
+        count,
+      });
       const candidates: Candidate<Finding>[] = [];
       for (const row of rows)
         candidates.push({ cursor: String(row.position), item: await this.view(caller, row) });
@@ -43,7 +54,11 @@ export class FindingsService {
     });
   }
 
-  async review(caller: PrincipalCaller, id: string, { confirm, note }: FindingReview): Promise<Finding> {
+  async review(
+    caller: PrincipalCaller,
+    id: string,
+    { confirm, note, members }: FindingReview,
+  ): Promise<Finding> {
     const { rootPrincipalId } = await existingFinding(this.database.sql, id);
     await this.store.write(
       { locks: principalLock(rootPrincipalId, 'exclusive'), author: caller },
@@ -52,6 +67,7 @@ export class FindingsService {
         if (!confirm) await assertNotOwn(tx.sql, caller, finding);
         if (finding.status !== 'open')
           throw conflict('not_open', `The finding is ${finding.status} already.`);
+        if (members) assertSameMembers(finding, members);
         await closeFinding(tx, finding, confirm, note ?? null);
       },
     );
@@ -64,8 +80,8 @@ export class FindingsService {
     { id, status, swarm, review, createdAt, rootPrincipalId }: FindingRecord,
   ): Promise<Finding> {
     const { sql, prisma } = this.database;
-    const [root_principal, lineages, actions] = await Promise.all([
-      findPrincipalUri(prisma, rootPrincipalId),
+    const [person, lineages, actions] = await Promise.all([
+      findPrincipalNames(prisma, rootPrincipalId),
       loadLineages(sql, swarm.members),
       findActions(
         prisma,
@@ -84,24 +100,43 @@ export class FindingsService {
       if (!action) return [];
       const agent = readable.find((member) => member.id === step.agent_id);
       const gate = agent && gates.get(action.gateTupleId);
-      const { tool = null, scope = null } = gate ? expectGateRecord(gate).tuple_data.details : {};
-      const purpose = agent ? (agent.task.contract?.purpose ?? agent.purpose) : null;
-      return [
-        { ...step, chain_id: action.chainId, time: action.createdAt.toISOString(), purpose, tool, scope },
-      ];
+      const call = gate && expectGateRecord(gate).tuple_data.details;
+      return {
+        ...step,
+        chain_id: action.chainId,
+        time: action.createdAt.toISOString(),
+        agent_name: agent ? agentNameOf(agent) : null,
+        purpose: agent ? (agent.task.contract?.purpose ?? agent.purpose) : null,
+        tool: call?.tool ?? null,
+        scope: call?.scope ?? null,
+        marks: call ? marksIn(call) : null,
+      };
     });
+    const policy = status === 'open' ? lineages[0]?.policy.swarm : undefined;
 
     return {
       id,
       kind: 'swarm',
       status,
-      root_principal,
+      root_principal: person.uri,
+      root_label: person.label ?? undefined,
       ...swarm,
       flow,
+      thresholds: policy && { min_agents: policy.min_agents, window_seconds: policy.window_seconds },
       review,
       created_at: createdAt.toISOString(),
     };
   }
+}
+
+function marksIn({ marks = [], marked_by = {} }: RecordedFlow): string[] {
+  return [...new Set([...Object.keys(marked_by), ...marks])].sort();
+}
+
+function assertSameMembers({ swarm }: FindingRecord, read: string[]): void {
+  if (new Set(read).size === new Set(swarm.members).size && swarm.members.every((id) => read.includes(id)))
+    return;
+  throw conflict('members_changed', 'Its members are not those that you read. Read the finding again.');
 }
 
 async function assertNotOwn(sql: Sql, caller: PrincipalCaller, finding: FindingRecord): Promise<void> {

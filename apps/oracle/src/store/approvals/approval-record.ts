@@ -7,7 +7,7 @@ export type ApprovalRow = Row<'Approval'>;
 
 type NewApproval = Pick<
   ApprovalRow,
-  'agentId' | 'rootPrincipalId' | 'approvers' | 'unlisted' | 'record' | 'arguments'
+  'agentId' | 'rootPrincipalId' | 'approvers' | 'unlisted' | 'record' | 'arguments' | 'heldBy'
 >;
 
 export async function readApproval(sql: Sql, id: string): Promise<ApprovalRow | undefined> {
@@ -37,14 +37,14 @@ export async function countPendingCalls(sql: Sql, agentId: string): Promise<numb
 }
 
 export function insertApproval(tx: Transaction, approval: NewApproval): void {
-  const { agentId, rootPrincipalId, approvers, unlisted, record } = approval;
+  const { agentId, rootPrincipalId, approvers, unlisted, record, heldBy } = approval;
   const { approval_id, digest } = record.statement;
   tx.defer(tx.sql`
     insert into approvals (id, position, agent_id, root_principal_id, digest, status, approvers, unlisted,
-                           record, arguments, created_at)
+                           record, arguments, held_by, created_at)
     values (${approval_id}, ${tx.position}, ${agentId}, ${rootPrincipalId}, ${digest}, 'pending',
             ${approvers}::text[], ${unlisted}::text[], ${JSON.stringify(record)}::text::jsonb,
-            ${approval.arguments}, ${new Date(tx.now)})`);
+            ${approval.arguments}, ${heldBy && JSON.stringify(heldBy)}::text::jsonb, ${new Date(tx.now)})`);
 }
 
 /** Lets a monitor read an approval that it has been told to wait for. */
@@ -52,6 +52,13 @@ export function addMonitor(tx: Transaction, id: string, monitorId: string): void
   tx.defer(tx.sql`
     update approvals set monitor_ids = monitor_ids || ${monitorId}::uuid
     where id = ${id} and ${monitorId}::uuid <> all (monitor_ids)`);
+}
+
+/** An approver who answered by its id finds it again among their own. */
+export function listForApprover(tx: Transaction, id: string, approver: string): void {
+  tx.defer(tx.sql`
+    update approvals set approvers = approvers || ${approver}::text, unlisted = array_remove(unlisted, ${approver})
+    where id = ${id} and ${approver} = any (unlisted)`);
 }
 
 /** A call's arguments are deleted as soon as its approval is no longer pending. */

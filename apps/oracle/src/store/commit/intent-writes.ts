@@ -84,6 +84,7 @@ function rowOf(intent: IntentRecord): Columns<'Intent'> {
     raise: intent.raise,
     depends_on: intent.dependsOn,
     checks: intent.checks,
+    thresholds: intent.thresholds,
     objection: intent.objection,
     review: intent.review,
     question_hash: intent.questionHash,

@@ -4,7 +4,7 @@ import type { Sql } from '../../platform/database/database.ts';
 import { chainIdOf, type AgentPlace } from '../lineage/agent-record.ts';
 import type { Place } from '../sql/place.ts';
 import { coSponsoredBy, inSubtree } from '../lineage/subtrees.ts';
-import { Listing, type Column, type Source } from '../sql/listing.ts';
+import { Listing, type Column, type ListingSpec, type Source } from '../sql/listing.ts';
 import { isHidden } from './seals.ts';
 
 /** A set of agents. */
@@ -40,6 +40,7 @@ export interface Indexes<Table extends AgentTable> {
 export interface PositionBatch {
   /** The last `position` that was read, or -1. */
   after: number;
+  order?: 'asc' | 'desc';
   count: number;
   readsSealed: boolean;
 }
@@ -104,13 +105,22 @@ export async function sourcesOf<Table extends AgentTable>(
   return (await Promise.all(reaches.map((reach) => sourcesWithin(sql, listing, reach, indexes)))).flat();
 }
 
-/** A batch, oldest first. Sealed agents' rows are left out, unless the reader may see them. */
+/** Where a batch starts, and which way it runs. */
+export function spanOf(
+  sql: Sql,
+  { after, order, count }: Omit<PositionBatch, 'readsSealed'>,
+): Pick<ListingSpec<AgentTable>, 'bounds' | 'isDescending' | 'count'> {
+  if (order !== 'desc') return { bounds: sql`position > ${after}`, count };
+  return { bounds: after < 0 ? sql`true` : sql`position < ${after}`, isDescending: true, count };
+}
+
+/** A batch. Sealed agents' rows are left out, unless the reader may see them. */
 export function byPosition<Table extends 'approvals' | 'intents'>(
   sql: Sql,
   table: Table,
-  { after, count, readsSealed }: PositionBatch,
+  batch: PositionBatch,
 ): Listing<Table> {
   const name: 'approvals' | 'intents' = table;
-  const filter = sql`not ${isHidden(sql, readsSealed, sql`${sql(name)}.agent_id`)}`;
-  return new Listing(sql, { table, order: ['position'], bounds: sql`position > ${after}`, filter, count });
+  const filter = sql`not ${isHidden(sql, batch.readsSealed, sql`${sql(name)}.agent_id`)}`;
+  return new Listing(sql, { table, order: ['position'], filter, ...spanOf(sql, batch) });
 }

@@ -14,6 +14,7 @@ declare global {
     type AgreementRecord = wire.AgreementRecord;
     type ApprovalRecord = wire.ApprovalRecord;
     type ApprovalStatus = wire.ApprovalStatus;
+    type CallQuorums = wire.CallQuorum[];
     type CascadeStatus = wire.CascadeStatus;
     type Charges = authority.Charge[];
     type Checks = wire.Checks;
@@ -61,6 +62,7 @@ declare global {
     type StoredFold = events.StoredFold;
     type Swarm = wire.Swarm;
     type TermSet = wire.TermSet;
+    type Thresholds = wire.Thresholds;
     type WebhookAttempts = wire.WebhookAttempt[];
     type WebhookDisabledReason = NonNullable<wire.Webhook['disabled_reason']>;
     type WitnessCredit = zone.WitnessCredit;

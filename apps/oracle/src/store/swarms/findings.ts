@@ -1,6 +1,8 @@
+import type { FindingQuery } from '#protocol/wire';
 import type { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Sql } from '../../platform/database/database.ts';
 import type { Transaction } from '../commit/transaction.ts';
+import { spanOf, type PositionBatch } from '../lists/reach.ts';
 import { withNumbers, type Row } from '../schema/rows.ts';
 import { Listing } from '../sql/listing.ts';
 
@@ -20,20 +22,24 @@ export function readFindingsOfSender(sql: Sql, senderId: string): Promise<Findin
   return sql<FindingRecord[]>`select * from findings where sender_id = ${senderId}`;
 }
 
-/** Oldest first, from after the position `after`. */
 export function readFindingBatch(
   sql: Sql,
-  status: FindingRecord['status'] | undefined,
-  after: number,
-  count: number,
+  { status, only }: FindingQuery,
+  batch: Omit<PositionBatch, 'readsSealed'>,
 ): Promise<FindingRecord[]> {
-  const bounds = sql`position > ${after}`;
-  const listing = new Listing(sql, { table: 'findings', order: ['position'], bounds, count });
-  return listing.rows([status ? listing.under('status', status) : listing.all()]);
+  const listing = new Listing(sql, { table: 'findings', order: ['position'], ...spanOf(sql, batch) });
+  if (!status && !only) return listing.rows([listing.all()]);
+  const statuses = (status ? [status] : ['confirmed', 'dismissed']).filter(
+    (each) => !only || each !== 'open',
+  );
+  return listing.rows(statuses.map((each) => listing.under('status', each)));
 }
 
-export async function findPrincipalUri(prisma: PrismaClient, id: string): Promise<string> {
-  return (await prisma.principal.findUniqueOrThrow({ where: { id }, select: { uri: true } })).uri;
+export function findPrincipalNames(
+  prisma: PrismaClient,
+  id: string,
+): Promise<Pick<Row<'Principal'>, 'uri' | 'label'>> {
+  return prisma.principal.findUniqueOrThrow({ where: { id }, select: { uri: true, label: true } });
 }
 
 /** Opens the finding, or replaces the swarm of the one that has this id. */
