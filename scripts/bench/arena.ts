@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startPrivateCluster } from '#local-postgres';
+import { hasOpenFga, OpenFga } from './openfga.ts';
 import { Oracle } from './oracle.ts';
 import type { Server } from './server.ts';
 import { Vault, vaultVersion } from './vault.ts';
@@ -16,11 +17,18 @@ export interface Effort {
 /** What one benchmark runs on. All that it starts is stopped and removed afterwards. */
 export interface Arena extends Effort {
   oracle(settings?: NodeJS.ProcessEnv): Promise<Oracle>;
+  /** The build that `--against` names. */
+  earlier(settings?: NodeJS.ProcessEnv): Promise<Oracle | undefined>;
   vault(): Promise<Vault | undefined>;
+  openFga(): Promise<OpenFga | undefined>;
   keep<Started extends { server: Server }>(started: Started): Started;
 }
 
-export async function inArena(effort: Effort, benchmark: (arena: Arena) => Promise<void>): Promise<void> {
+export async function inArena(
+  effort: Effort,
+  against: string | undefined,
+  benchmark: (arena: Arena) => Promise<void>,
+): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'trust-oracle-bench-'));
   const cluster = await startPrivateCluster(folder);
   const servers: Server[] = [];
@@ -33,6 +41,9 @@ export async function inArena(effort: Effort, benchmark: (arena: Arena) => Promi
       ...effort,
       keep,
       oracle: async (settings) => keep(await Oracle.create(folder, cluster.url, settings)),
+      earlier: async (settings) =>
+        against === undefined ? undefined : keep(await Oracle.create(folder, cluster.url, settings, against)),
+      openFga: async () => (hasOpenFga() ? keep(await OpenFga.start(folder, cluster.url)) : undefined),
       vault: async () => (vaultVersion() ? keep(await Vault.start(folder)) : undefined),
     });
   } finally {

@@ -1,4 +1,5 @@
-// npm run bench -- [NAME...] [--quick]. docs/internals/performance.md has the method.
+// npm run bench -- [NAME...] [--quick] [--against CHECKOUT]. docs/internals/performance.md has the method.
+import { existsSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { inArena } from './arena.ts';
@@ -7,6 +8,8 @@ import { floods } from './floods.ts';
 import { history } from './history.ts';
 import { memory } from './memory.ts';
 import { offline } from './offline.ts';
+import { hasOpenFga } from './openfga.ts';
+import { commandIn } from './oracle.ts';
 import { revocation } from './revocation.ts';
 import { scale } from './scale.ts';
 import { throughput } from './throughput.ts';
@@ -20,7 +23,7 @@ const QUICK = { rounds: 1, seconds: 1, shrink: 100 };
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
-  options: { quick: { type: 'boolean' } },
+  options: { quick: { type: 'boolean' }, against: { type: 'string' } },
 });
 const unknown = positionals.find((name) => !BENCHMARKS.has(name));
 if (unknown !== undefined) {
@@ -29,14 +32,19 @@ if (unknown !== undefined) {
   );
   process.exit(1);
 }
+if (values.against !== undefined && !existsSync(commandIn(values.against))) {
+  console.error(`--against must name a checkout that is built. There is no ${commandIn(values.against)}.`);
+  process.exit(1);
+}
 
 const machine = `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
-const peer = vaultVersion() ?? 'There is no vault on the PATH, so the Oracle is measured alone';
-console.log(`${machine}. Node ${process.version}. ${peer}.`);
+const vault = vaultVersion() ?? 'There is no vault on the PATH';
+const openFga = hasOpenFga() ? 'OpenFGA' : 'There is no openfga on the PATH';
+console.log(`${machine}. Node ${process.version}. ${vault}. ${openFga}.`);
 if (values.quick) console.log('A quick run only shows that the benchmarks work. Its figures mean little.');
 
 for (const [name, benchmark] of BENCHMARKS) {
   if (positionals.length > 0 && !positionals.includes(name)) continue;
   console.log(`\n## ${name}\n`);
-  await inArena(values.quick ? QUICK : FULL, benchmark);
+  await inArena(values.quick ? QUICK : FULL, values.against, benchmark);
 }

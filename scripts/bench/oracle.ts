@@ -1,12 +1,12 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import postgres from 'postgres';
 import type { Cascade, IssuedProof, PrincipalWithKey, SpawnedAgent } from '#protocol/wire';
+import { newDatabase } from './database.ts';
 import type { Call } from './http.ts';
 import { freePort, Server, type Command } from './server.ts';
 
-const CLI = fileURLToPath(new URL('../../apps/cli/src/main.js', import.meta.url));
+const THIS_CHECKOUT = fileURLToPath(new URL('../../..', import.meta.url));
 
 export const PURPOSE = 'Generate Q4 revenue summary for leadership meeting';
 export const SCOPE = ['READ:crm:revenue'];
@@ -19,21 +19,27 @@ export interface Holder {
 type Environment = NodeJS.ProcessEnv &
   Record<'DATABASE_URL' | 'ORACLE_DATA_DIR' | 'ORACLE_ADMIN_KEY', string>;
 
+export function commandIn(checkout: string): string {
+  return join(checkout, 'dist/apps/cli/src/main.js');
+}
+
 /** The built command on a database of its own, with its default settings: fsync, the ledger and the log are on. */
 export class Oracle {
   private constructor(
     readonly server: Server,
     private readonly env: Environment,
+    private readonly checkout: string,
   ) {}
 
-  static async create(folder: string, clusterUrl: string, settings: NodeJS.ProcessEnv = {}): Promise<Oracle> {
-    const name = `bench_${randomBytes(4).toString('hex')}`;
-    const cluster = postgres(clusterUrl);
-    await cluster`create database ${cluster(name)}`;
-    await cluster.end();
-    const oracle = await Oracle.start({
+  static async create(
+    folder: string,
+    clusterUrl: string,
+    settings: NodeJS.ProcessEnv = {},
+    checkout = THIS_CHECKOUT,
+  ): Promise<Oracle> {
+    const oracle = await Oracle.start(checkout, {
       PATH: process.env.PATH,
-      DATABASE_URL: Object.assign(new URL(clusterUrl), { pathname: name }).href,
+      DATABASE_URL: await newDatabase(clusterUrl),
       ORACLE_DATA_DIR: folder,
       ORACLE_ADMIN_KEY: randomBytes(32).toString('hex'),
       ORACLE_MASTER_KEY: randomBytes(32).toString('base64'),
@@ -44,11 +50,15 @@ export class Oracle {
     return oracle;
   }
 
-  private static async start(env: Environment): Promise<Oracle> {
+  private static async start(checkout: string, env: Environment): Promise<Oracle> {
     const port = await freePort();
-    const command: Command = [process.execPath, ...process.execArgv, CLI, 'serve'];
+    const command: Command = [process.execPath, ...process.execArgv, commandIn(checkout), 'serve'];
     const logFile = join(env.ORACLE_DATA_DIR, `oracle-${port}.log`);
-    return new Oracle(await Server.start(port, command, { ...env, PORT: String(port) }, logFile), env);
+    return new Oracle(
+      await Server.start(port, command, { ...env, PORT: String(port) }, logFile),
+      env,
+      checkout,
+    );
   }
 
   get databaseUrl(): string {
@@ -61,7 +71,7 @@ export class Oracle {
 
   /** Another process on the same database. */
   beside(settings: NodeJS.ProcessEnv): Promise<Oracle> {
-    return Oracle.start({ ...this.env, ...settings });
+    return Oracle.start(this.checkout, { ...this.env, ...settings });
   }
 
   asAdmin<Answer>(call: Call): Promise<Answer> {

@@ -7,6 +7,9 @@ import { until } from './load.ts';
 
 export type Command = [program: string, ...args: string[]];
 
+const running = new Set<ChildProcess>();
+process.once('exit', () => running.forEach((child) => child.kill()));
+
 /** A program that listens on loopback, and logs to a file as it would in production. */
 export class Server {
   private constructor(
@@ -24,7 +27,7 @@ export class Server {
     const log = openSync(logFile, 'a');
     const child = spawn(program, args, { env, stdio: ['ignore', log, log] });
     closeSync(log);
-    process.once('exit', () => child.kill());
+    running.add(child.once('exit', () => running.delete(child)));
     const server = new Server(new Http(`http://127.0.0.1:${port}`), child, once(child, 'exit'));
     await until(async () => {
       if (child.exitCode !== null) throw new Error(`${program} ended:\n${readFileSync(logFile, 'utf8')}`);

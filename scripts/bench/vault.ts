@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { until } from './load.ts';
+import type { Peer } from './peer.ts';
 import { freePort, Server, type Command } from './server.ts';
 
 const POLICY = `path "auth/token/create" { capabilities = ["update"] }
@@ -18,7 +19,9 @@ export function vaultVersion(): string | undefined {
 }
 
 /** One HashiCorp Vault node, as durable as the Oracle: raft storage and a file audit device. */
-export class Vault {
+export class Vault implements Peer<string> {
+  readonly name = 'Vault';
+
   private constructor(
     readonly server: Server,
     private readonly rootToken: string,

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { CONNECTIONS, many, type Operation } from './load.ts';
 import type { Holder, Oracle } from './oracle.ts';
-import type { Vault } from './vault.ts';
+import type { Peer } from './peer.ts';
 
 export const PARENTS = 200;
 
@@ -44,14 +44,14 @@ export async function descend(oracle: Oracle, from: Holder, levels: number): Pro
   return levels === 0 ? from : descend(oracle, await oracle.spawn(from), levels - 1);
 }
 
-export async function vaultSpawning(vault: Vault, parentCount: number): Promise<Operation> {
-  const parents = await many(parentCount, () => vault.spawn());
-  return (turn) => vault.spawn(inTurn(parents, turn));
+export async function peerSpawning(peer: Peer, parentCount: number): Promise<Operation> {
+  const parents = await many(parentCount, () => peer.spawn());
+  return (turn) => peer.spawn(inTurn(parents, turn));
 }
 
-export async function vaultChecking(vault: Vault): Promise<Operation> {
+export async function peerChecking(peer: Peer): Promise<Operation> {
   const leaves = await many(PARENTS, async () =>
-    vault.spawn(await vault.spawn(await vault.spawn(await vault.spawn()))),
+    peer.spawn(await peer.spawn(await peer.spawn(await peer.spawn()))),
   );
-  return (turn) => mustAllow(vault.allows(inTurn(leaves, turn)));
+  return (turn) => mustAllow(peer.allows(inTurn(leaves, turn)));
 }
