@@ -2,9 +2,33 @@ import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
 import canonicalize from 'canonicalize';
 
+declare const process:
+  { getBuiltinModule?(id: 'node:crypto'): { hash(algorithm: 'sha256', text: string): string } } | undefined;
+
+/** Several times as fast as a hash in JavaScript. A browser has no synchronous one. */
+const nodeCrypto = typeof process === 'undefined' ? undefined : process.getBuiltinModule?.('node:crypto');
+
+/** Printable ASCII, less the quote and the backslash: text that JSON writes as it is. */
+const PLAIN_TEXT = /^[ !#-[\]-~]*$/;
+/** Only `canonicalize` looks for cycles, so whatever lies deeper is left to it. */
+const PLAIN_DEPTH = 16;
+
+/** Stands for a value within a larger one, so that a part of several signed texts is serialised once. */
+export class Serialised {
+  readonly json: string;
+
+  constructor(private readonly value: unknown) {
+    this.json = canonicalJson(value);
+  }
+
+  toJSON(): unknown {
+    return this.value;
+  }
+}
+
 /** RFC 8785. */
 export function canonicalJson(value: unknown): string {
-  const json = canonicalize(value);
+  const json = written(value, 0);
   if (json === undefined) throw new TypeError('The value has no JSON form.');
   return json;
 }
@@ -14,10 +38,40 @@ export function canonicalBytes(value: unknown): Uint8Array<ArrayBuffer> {
 }
 
 export function sha256Hex(text: string): string {
-  return bytesToHex(sha256(utf8ToBytes(text)));
+  return nodeCrypto?.hash('sha256', text) ?? bytesToHex(sha256(utf8ToBytes(text)));
 }
 
 /** The SHA-256 hex of a value's RFC 8785 bytes: how entries, contexts and tuples name each other. */
 export function digestOf(value: unknown): string {
   return sha256Hex(canonicalJson(value));
+}
+
+/**
+ * Most of a record is plain text in plain objects, which can be written in only one way. `canonicalize` writes
+ * all that the RFC has rules for: numbers, escapes, Unicode, and objects with such names.
+ */
+function written(value: unknown, depth: number): string | undefined {
+  if (typeof value === 'string' && PLAIN_TEXT.test(value)) return `"${value}"`;
+  if (value instanceof Serialised) return value.json;
+  if (typeof value !== 'object' || value === null || 'toJSON' in value || depth === PLAIN_DEPTH) {
+    return canonicalize(value);
+  }
+  return Array.isArray(value) ? writtenArray(value, depth + 1) : writtenObject(value, depth + 1);
+}
+
+function writtenArray(items: unknown[], depth: number): string {
+  let json = '';
+  for (const item of items) json += `${json && ','}${written(item, depth) ?? 'null'}`;
+  return `[${json}]`;
+}
+
+function writtenObject(object: object, depth: number): string | undefined {
+  const names = Object.keys(object);
+  if (!names.every((name) => PLAIN_TEXT.test(name))) return canonicalize(object);
+  let json = '';
+  for (const name of names.sort()) {
+    const member = written((object as Record<string, unknown>)[name], depth);
+    if (member !== undefined) json += `${json && ','}"${name}":${member}`;
+  }
+  return `{${json}}`;
 }

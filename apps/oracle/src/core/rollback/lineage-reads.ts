@@ -35,7 +35,7 @@ export class LineageReads {
   }
 
   private async read(ids: string[]): Promise<(Found | Promise<Found>)[]> {
-    const { sql } = this.database;
+    const sql = this.database.lookup;
     try {
       const lineages = await lineagesById(sql, ids);
       return ids.map((id) => lineages.get(id));

@@ -14,7 +14,7 @@ import type { Caller } from '../../core/access/caller.ts';
 import { assertClientIs, clientCredentialsOf } from './client-credentials.ts';
 import { badProof, DpopVerifier } from './dpop.ts';
 import { RateLimiter } from '../../platform/http/rate-limiter.ts';
-import { readSecret } from '../../platform/crypto/secrets.ts';
+import { readSecret, type SecretClaim } from '../../platform/crypto/secrets.ts';
 import { isDryRun, laneOf, subjectOfRequest, workloadOf } from './workload.ts';
 import { membersOf } from './members.ts';
 
@@ -67,7 +67,10 @@ export class AccessGuard implements CanActivate {
     request: FastifyRequest,
     secret: string,
   ): Promise<Caller> {
-    const agentId = this.agentWith(secret);
+    const claim = this.agentWith(secret);
+    const identify = (): Promise<Caller> =>
+      claim ? this.authenticator.agent(claim) : this.authenticator.identify(secret);
+    const agentId = claim?.id;
     const lane = laneOf(spec, request, agentId);
     this.shedder.enter(request, lane);
 
@@ -75,7 +78,7 @@ export class AccessGuard implements CanActivate {
     let caller: Caller | undefined;
     let share = place && { owner: place.rootPrincipalId, path: place.path };
     if (!share) {
-      caller = await this.authenticator.identify(secret);
+      caller = await identify();
       share = await this.shareOf(caller, request);
     }
     const waited = await this.shedder.takeTurn(request, {
@@ -83,7 +86,7 @@ export class AccessGuard implements CanActivate {
       ...workloadOf(spec, request, lane, share.owner, agentId),
     });
     // Its key may have been voided while it waited.
-    if (!caller || waited) caller = await this.authenticator.identify(secret);
+    if (!caller || waited) caller = await identify();
     caller.isUrgent = lane === 'urgent';
     caller.isEnding = caller.isUrgent && spec.rateLimit === 'never';
     return caller;
@@ -95,7 +98,7 @@ export class AccessGuard implements CanActivate {
       membersOf(request.body).subject_token,
       clientCredentialsOf(request)?.secret ?? AUTHORIZATION.exec(request.headers.authorization ?? '')?.[2],
     ];
-    const ids = [...secrets.map((secret) => this.agentWith(secret)), subjectOfRequest(request)];
+    const ids = [...secrets.map((secret) => this.agentWith(secret)?.id), subjectOfRequest(request)];
     const places = await Promise.all(
       ids
         .filter((id) => id !== undefined)
@@ -111,9 +114,9 @@ export class AccessGuard implements CanActivate {
     await this.shedder.takeTurn(request, { owner, path, ...workload });
   }
 
-  private agentWith(secret: unknown): string | undefined {
+  private agentWith(secret: unknown): SecretClaim | undefined {
     const claim = typeof secret === 'string' ? readSecret(this.vault, secret) : undefined;
-    return claim?.kind === 'agent' ? claim.id : undefined;
+    return claim?.kind === 'agent' ? claim : undefined;
   }
 
   /** A monitor or a delegate works for many people, so it has a share for each. */

@@ -20,7 +20,7 @@ import { readCallers } from '../../store/principals/principal-record.ts';
 /** Turns a secret into a caller, with no cache: a voided secret fails its next use. */
 @Injectable()
 export class Authenticator {
-  private readonly principals = new Batcher(2, (ids: string[]) => readCallers(this.database.sql, ids));
+  private readonly principals = new Batcher(2, (ids: string[]) => readCallers(this.database.lookup, ids));
 
   constructor(
     private readonly database: Database,

@@ -62,8 +62,8 @@ export class Connector {
   }
 
   /** A pool opens a connection only when it needs one. */
-  postgresPool(max: number): postgres.Sql {
-    return postgresPool(this.target, this.found, { name: this.name, max });
+  postgresPool(max: number, settings: ServerSettings = {}): postgres.Sql {
+    return postgresPool(this.target, this.found, { name: this.name, max, settings });
   }
 
   /** For Prisma. */

@@ -14,10 +14,11 @@ type Begin = (mode: string, work: Work) => Promise<unknown>;
 export interface PoolPlan {
   name: string;
   max: number;
+  settings: ServerSettings;
 }
 
 export function postgresPool(target: Target, survey: Survey, plan: PoolPlan): postgres.Sql {
-  const settings = { ...survey.settings, ...SERVING };
+  const settings = { ...survey.settings, ...SERVING, ...plan.settings };
   const pool = barePool(target, survey, plan, settings);
   if (!survey.isPooled) return pool;
   const begin = beginWith(settings, pool.begin.bind(pool) as Begin);

@@ -39,6 +39,12 @@ export const SERVING: ServerSettings = {
   jit: 'off',
 };
 
+/**
+ * For statements that only look rows up by key, so that one plan suits all their values. Left to choose, PostgreSQL
+ * plans those with an array anew each time, which costs more than running them.
+ */
+export const PLANNED_ONCE: ServerSettings = { plan_cache_mode: 'force_generic_plan' };
+
 /** `found` holds every setting that this server has, as a session gets it with those that were `asked` for. */
 export function sessionSettings(
   asked: ServerSettings,

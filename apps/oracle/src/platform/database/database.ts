@@ -3,12 +3,14 @@ import type postgres from 'postgres';
 import { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Settings } from '../settings/settings.ts';
 import { sessionsGranted } from '../connection/pooler.ts';
+import { PLANNED_ONCE } from '../connection/session.ts';
+import type { ServerSettings } from '../connection/target.ts';
 import { Connector, WAIT_SECONDS } from '../connection/connector.ts';
 
 /** A pool or a transaction. */
 export type Sql = postgres.ISql;
 
-type PoolName = 'reader' | 'writer' | 'reserve' | 'waiter' | 'outbox' | 'probe';
+type PoolName = 'reader' | 'lookup' | 'writer' | 'reserve' | 'waiter' | 'outbox' | 'probe';
 type Pools = Record<PoolName, postgres.Sql>;
 
 const PRISMA_CONNECTIONS = 3;
@@ -45,6 +47,12 @@ export class Database {
 
   get sql(): postgres.Sql {
     return this.pools.reader;
+  }
+
+  /** For the reads by key that every request makes. They are planned once, and never queue behind a list. */
+  get lookup(): postgres.Sql {
+    // Behind a pooler no plan is kept, and sessions may be scarce.
+    return this.connector.isPooled ? this.sql : this.pools.lookup;
   }
 
   get writer(): postgres.Sql {
@@ -89,23 +97,35 @@ export class Database {
   /** A pool opens a connection only when it needs one. */
   private newPools(): Pools {
     const sizes = poolSizes(this.writers);
-    const pool = (name: PoolName): postgres.Sql => this.connector.postgresPool(sizes[name]);
+    const pool = (name: PoolName, settings?: ServerSettings): postgres.Sql =>
+      this.connector.postgresPool(sizes[name], settings);
     return {
       reader: pool('reader'),
+      lookup: pool('lookup', PLANNED_ONCE),
       writer: pool('writer'),
       reserve: pool('reserve'),
       waiter: pool('waiter'),
       outbox: pool('outbox'),
-      probe: pool('probe'),
+      probe: pool('probe', PLANNED_ONCE),
     };
   }
 }
 
 function poolSizes(writers: number): Record<PoolName, number> {
-  return { reader: Math.ceil(writers / 2), writer: writers, reserve: 2, waiter: 2, outbox: 2, probe: 1 };
+  return {
+    reader: Math.ceil(writers / 2),
+    lookup: 2,
+    writer: writers,
+    reserve: 2,
+    waiter: 2,
+    outbox: 2,
+    probe: 1,
+  };
 }
 
+/** Behind a pooler. */
 function connectionsFor(writers: number): number {
+  const { lookup: _unused, ...sizes } = poolSizes(writers);
   const others = PRISMA_CONNECTIONS + READINESS_CONNECTIONS;
-  return Object.values(poolSizes(writers)).reduce((sum, size) => sum + size, others);
+  return Object.values(sizes).reduce((sum, size) => sum + size, others);
 }

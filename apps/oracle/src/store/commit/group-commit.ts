@@ -4,6 +4,7 @@ import type { Sql } from '../../platform/database/database.ts';
 import { isFromDatabase } from '../../platform/database/errors.ts';
 import { lineagesById, type AgentLineage } from '../lineage/lineages.ts';
 import { BRIEF_WAIT_MS, LOCK_WAIT_MS, tryLocks, waitBrieflyForLocks, type Locks } from '../sql/locks.ts';
+import type { Statement } from '../sql/statement.ts';
 import type { Keyring } from '../zone/keyring.ts';
 import type { Author } from './author.ts';
 import { readInstants } from './instant.ts';
@@ -72,10 +73,13 @@ async function stage(sql: Sql, keyring: Keyring, members: readonly Member[], mod
   // 1. Lock, then read, in one round trip. A crash here leaves only a gap in a sequence. PostgreSQL frees the locks.
   const locks = members.flatMap((member) => member.locks);
   if (mode === 'waiting' && !(await waitBrieflyForLocks(sql, locks))) throw new NothingToCommit([undefined]);
-  const [busy, instants, lineages] = await Promise.all([
+  const [, busy, instants, lineages] = await Promise.all([
+    choosePlans(sql, 'force_generic_plan'),
     tryLocks(sql, locks, mode === 'together' ? BRIEF_WAIT_MS : LOCK_WAIT_MS),
     readInstants(sql, members.length),
     readLineages(sql, members),
+    // A write that is alone may go on to read a range, such as a subtree, whose best plan depends on its bounds.
+    mode !== 'together' && choosePlans(sql, 'auto'),
   ]);
   await keyring.sync(instants.keyVersion);
 
@@ -94,6 +98,11 @@ async function stage(sql: Sql, keyring: Keyring, members: readonly Member[], mod
   // 3. Send all their writes in one round trip. A crash here leaves nothing: PostgreSQL rolls them back.
   await flush(new Transaction(sql, keyring, null, instants.at(0)), decided, mode);
   return outcomes;
+}
+
+/** Holds for the rest of the transaction. See `PLANNED_ONCE`. */
+function choosePlans(sql: Sql, mode: 'force_generic_plan' | 'auto'): Statement {
+  return sql`select set_config('plan_cache_mode', ${mode}, true)`.execute();
 }
 
 function readLineages(sql: Sql, members: readonly Member[]): Promise<Map<string, AgentLineage>> | undefined {

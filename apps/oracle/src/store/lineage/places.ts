@@ -27,7 +27,7 @@ export class Places {
 
   /** Reads each lineage's weight too, so that the scheduler knows it even for an agent's first request. */
   private async read(ids: string[]): Promise<(Place | undefined)[]> {
-    const rows = await this.database.sql<(AgentPlace & { weight: number })[]>`
+    const rows = await this.database.lookup<(AgentPlace & { weight: number })[]>`
       select id, root_principal_id, path,
         (select sum(weight) from agents as member where member.id = any (agents.path || agents.co_ancestors)) as weight
       from agents where id = any (${ids}::uuid[])`;
