@@ -9,7 +9,8 @@ paths:
         - name: q
           required: false
           in: query
-          description: Part of the URI or label, in any case.
+          description: Part of the URI or label, the id, or the last 8 characters of the id. Case and accents do not
+            matter.
           schema:
             type: string
             minLength: 0
@@ -3909,6 +3910,17 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: agent
+          required: false
+          in: query
+          description: All the agents with this name, URI, id or last 8 characters of an id, whatever the case and
+            accents.
+          schema:
+            description: All the agents with this name, URI, id or last 8 characters of an id, whatever the case and
+              accents.
+            type: string
+            minLength: 1
+            maxLength: 1500
         - name: task_id
           required: false
           in: query
@@ -4019,9 +4031,9 @@ paths:
         - name: root_principal
           required: false
           in: query
-          description: The URI or id of the principal that opened the chain.
+          description: "The principal that opened the chain: as for `agent`, or by its label."
           schema:
-            description: The URI or id of the principal that opened the chain.
+            description: "The principal that opened the chain: as for `agent`, or by its label."
             type: string
             minLength: 1
             maxLength: 512

@@ -82,7 +82,14 @@ const LISTS = {
     read: (sql, caller, query) => new AgentsService({ sql }, zone).list(caller, query),
     queries: () => [
       ...each('status', ['registered', 'pending', 'active', 'grace', 'suspended', 'terminated']),
-      ...each('q', ['quito', 'nowhere']),
+      ...each('q', [
+        'quito',
+        'QUITÓ',
+        'nowhere',
+        late.agent.made.principal,
+        `…${late.agent.id.slice(-8)}`,
+        big.root.id,
+      ]),
       ...ofBoth(({ person, root, parent }) => [
         { root_principal: person.made.principal },
         { chain_id: root.id },
@@ -181,7 +188,12 @@ const LISTS = {
           { chain_id: root.id },
           { agent_id: agent.id },
           { task_id: agent.made.intent.task_id },
+          { root_principal: `…${person.made.principal.slice(-8)}` },
+          { agent: `…${root.id.slice(-8)}` },
+          { agent: `…${root.id.slice(-8)}`, type: 'chain.opened' },
         ]),
+        ...each('agent', [late.agent.made.principal, 'nobody']),
+        ...each('root_principal', ['crowd-2', 'nobody']),
         ...each('type', ['DISPUTE', 'action.permitted']),
         { category: 'security' },
         { index: '4000' },
@@ -193,7 +205,17 @@ const LISTS = {
   principals: {
     read: (sql, _caller, { q }) => readPrincipalBatch(sql, q, undefined, limit),
     only: (caller) => caller.roles?.includes('auditor'),
-    queries: () => each('q', ['example.com', 'crowd-2999', late.person.made.principal, 'nobody']),
+    queries: () =>
+      each('q', [
+        'example.com',
+        'crowd-2999',
+        late.person.made.principal,
+        'nobody',
+        late.person.id,
+        `…${late.person.id.slice(-8)}`,
+        'CRÖWD-2999',
+        '李明',
+      ]),
   },
   replays: {
     read: (sql, caller, { chain_id }) =>

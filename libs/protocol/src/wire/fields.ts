@@ -57,6 +57,9 @@ export const Uri = z
     'is not a URI; write one like user://example.com/analyst-7, percent-encoding spaces and accents',
   );
 
+/** Long enough for the URI of an agent whose name is all escapes. */
+export const SearchText = text(1, 1500);
+
 export const Time = z.iso.datetime('is not an RFC 3339 time in UTC; write one like 2026-03-19T14:30:00Z');
 /** A time in a query, which may have an offset. */
 export const Instant = z.iso.datetime({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ExternalId } from './actions.ts';
 import { RootPrincipal } from './agents.ts';
-import { Digest, Id, Instant, PageQuery, pageOf } from './fields.ts';
+import { Digest, Id, Instant, PageQuery, pageOf, SearchText } from './fields.ts';
 import { SYSTEM_EVENTS, SystemData } from './system-events.ts';
 import { Tuple } from './tuples.ts';
 
@@ -16,6 +16,9 @@ export const LedgerQuery = PageQuery.extend({
     .describe('Only this entry.'),
   chain_id: Id.optional(),
   agent_id: Id.optional(),
+  agent: SearchText.optional().describe(
+    'All the agents with this name, URI, id or last 8 characters of an id, whatever the case and accents.',
+  ),
   task_id: Id.optional(),
   type: z
     .enum([...OTHER_CLASSES, ...Object.keys(SYSTEM_EVENTS)])
@@ -23,7 +26,9 @@ export const LedgerQuery = PageQuery.extend({
     .describe('A class of tuple, or the event of a SYSTEM tuple.'),
   category: SystemData.shape.category.optional().describe('Only SYSTEM tuples of this category.'),
   external_id: ExternalId.optional(),
-  root_principal: RootPrincipal,
+  root_principal: RootPrincipal.describe(
+    'The principal that opened the chain: as for `agent`, or by its label.',
+  ),
   since: Instant.optional().describe('From this time on.'),
   until: Instant.optional().describe('Up to and including this time.'),
 });

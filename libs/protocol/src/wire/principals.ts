@@ -67,7 +67,13 @@ export const PrincipalPatch = z
 export type PrincipalPatch = z.infer<typeof PrincipalPatch>;
 
 export const PrincipalQuery = PageQuery.extend({
-  q: z.literal('').or(text(1, 512)).optional().describe('Part of the URI or label, in any case.'),
+  q: z
+    .literal('')
+    .or(text(1, 512))
+    .optional()
+    .describe(
+      'Part of the URI or label, the id, or the last 8 characters of the id. Case and accents do not matter.',
+    ),
 });
 export type PrincipalQuery = z.infer<typeof PrincipalQuery>;
 

@@ -16,6 +16,7 @@ import { isWithin, type Reach } from '../lists/reach.ts';
 import { isHidden } from '../lists/seals.ts';
 import { coSponsoredBy, inSubtree } from '../lineage/subtrees.ts';
 import type { AgentPlace } from '../lineage/agent-record.ts';
+import { matchesByName, matchesSearch } from './agent-words.ts';
 
 /** A word is common if this many agents have it. */
 const COMMON_WORD = 2000;
@@ -27,7 +28,7 @@ export interface AgentSearch {
   principalId?: string;
   parent?: AgentPlace;
   status?: AgentStatus;
-  /** Words to find in an agent's name or purpose. */
+  /** Words to find in an agent's name or purpose, or its URI, id or short id. */
   q?: string;
 }
 
@@ -63,11 +64,9 @@ export class AgentList {
 
   private async search(listing: Listing<'agents'>, around: Walks, q: string): Promise<Source[]> {
     const { sql } = this;
-    const name = sql`regexp_replace(principal, '^agent://[^/]*/', '')`;
-    // The expression of the index agents_by_words.
-    const matches = sql`search_words(${name} || ' ' || purpose) @@ search_query(${q})`;
+    const matches = matchesSearch(sql, q);
     const shown = listing.where(
-      sql`(not ${isHidden(sql, this.wanted.readsSealed, sql`agents.id`)} or search_words(${name}) @@ search_query(${q}))`,
+      sql`(not ${isHidden(sql, this.wanted.readsSealed, sql`agents.id`)} or ${matchesByName(sql, q)})`,
     );
     const inReach = this.wanted.reaches
       .map((reach) => this.isIn(reach))

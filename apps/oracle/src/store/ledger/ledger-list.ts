@@ -1,18 +1,21 @@
 import type { Fragment } from 'postgres';
 import { SYSTEM_EVENTS, type LedgerQuery } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
+import { agentsCalled } from '../agents/agent-words.ts';
 import { hasExternalId } from '../gate/action-search.ts';
 import type { PositionBatch } from '../lists/reach.ts';
 import { isHidden, isSealed } from '../lists/seals.ts';
-import { principalIdOf } from '../principals/principal-record.ts';
 import { allOf, Listing, type Source } from '../sql/listing.ts';
 import type { LedgerRow } from './ledger-item.ts';
 
 type IndexRange = [first: number, last: number];
 
-export function readLedgerBatch(
+/** `principalIds` are those that `root_principal` names. */
+export type LedgerSearch = Omit<LedgerQuery, 'root_principal'> & { principalIds?: string[] };
+
+export async function readLedgerBatch(
   sql: Sql,
-  query: LedgerQuery,
+  query: LedgerSearch,
   range: IndexRange | undefined,
   { after, count, readsSealed }: PositionBatch,
 ): Promise<LedgerRow[]> {
@@ -29,7 +32,7 @@ export function readLedgerBatch(
     count,
   });
   return listing.project<LedgerRow>(
-    [narrowestSource(sql, listing, query, readsSealed)],
+    await narrowestSources(sql, listing, query, readsSealed),
     sql`index, bytes, ${isSealed(sql, sql`ledger.agent_id`)} as sealed,
       (select hash from merkle_nodes where level = 0 and index = ledger.index) as leaf`,
   );
@@ -48,8 +51,8 @@ export async function readIndexRange(
   return [first ?? 0, last ?? -1];
 }
 
-function filterOf(sql: Sql, query: LedgerQuery): Fragment {
-  const { chain_id, agent_id, task_id, type, category, root_principal, since, until } = query;
+function filterOf(sql: Sql, query: LedgerSearch): Fragment {
+  const { chain_id, agent_id, task_id, type, category, principalIds, since, until } = query;
   return allOf(
     sql,
     chain_id && sql`chain_id = ${chain_id}`,
@@ -57,29 +60,47 @@ function filterOf(sql: Sql, query: LedgerQuery): Fragment {
     task_id && sql`task_id = ${task_id}`,
     type && sql`type = ${type}`,
     category && sql`type = any (${eventsOf(category)}::text[])`,
-    root_principal && sql`root_principal_id = ${principalIdOf(sql, root_principal)}`,
+    principalIds && sql`root_principal_id = any (${principalIds}::uuid[])`,
     since && sql`time >= ${instant(sql, since)}`,
     until && sql`time <= ${instant(sql, until)}`,
   );
 }
 
-function narrowestSource(
+async function narrowestSources(
   sql: Sql,
-  listing: Listing<'ledger'>,
-  query: LedgerQuery,
+  whole: Listing<'ledger'>,
+  query: LedgerSearch,
   readsSealed: boolean,
-): Source {
-  const { external_id, type, category, root_principal } = query;
-  if (external_id) return listing.among(sql`id = any (${tuplesOfCall(sql, external_id, readsSealed)})`);
-  for (const column of ['task_id', 'agent_id', 'chain_id'] as const) {
+): Promise<Source[]> {
+  const { external_id, agent, principalIds } = query;
+  if (principalIds?.length === 0) return [];
+  const called = agent ? agentsCalled(sql, agent) : undefined;
+  const isAmong = called?.includes(sql`ledger.agent_id`) ?? sql`true`;
+  const listing = whole.where(isAmong);
+  if (external_id) return [listing.among(sql`id = any (${tuplesOfCall(sql, external_id, readsSealed)})`)];
+  for (const column of ['task_id', 'agent_id'] as const) {
     const id = query[column];
-    if (id) return listing.under(column, id);
+    if (id) return [listing.under(column, id)];
   }
+  const around = (rows: Listing<'ledger'>): Source[] => widerSources(sql, rows, query);
+  if (!called) return around(whole);
+  return whole.scattered({
+    keys: called.ids,
+    gathered: whole.underEach('agent_id', called.ids),
+    around,
+    isAmong,
+  });
+}
+
+function widerSources(sql: Sql, listing: Listing<'ledger'>, query: LedgerSearch): Source[] {
+  const { chain_id, type, category, principalIds } = query;
+  if (chain_id) return [listing.under('chain_id', chain_id)];
   const types = type ? [type] : category && eventsOf(category);
-  const owner = root_principal && principalIdOf(sql, root_principal);
-  if (!types) return owner ? listing.under('root_principal_id', owner) : listing.all();
-  const ofOwner = allOf(sql, owner && sql`root_principal_id = ${owner}`);
-  return listing.underEach('type', sql`select unnest(${types}::text[])`, ofOwner);
+  return (principalIds ?? [undefined]).map((owner) => {
+    if (!types) return owner ? listing.under('root_principal_id', owner) : listing.all();
+    const ofOwner = allOf(sql, owner && sql`root_principal_id = ${owner}`);
+    return listing.underEach('type', sql`select unnest(${types}::text[])`, ofOwner);
+  });
 }
 
 function instant(sql: Sql, time: string): Fragment {

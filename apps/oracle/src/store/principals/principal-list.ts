@@ -1,11 +1,10 @@
+import type { Fragment } from 'postgres';
 import type { Sql } from '../../platform/database/database.ts';
+import { namesOf, TypedName } from '../lists/names.ts';
 import { allOf, Listing } from '../sql/listing.ts';
 import type { PrincipalRecord } from './principal-record.ts';
 
-/** The length of the pieces in the index principals_by_fragments. */
-const FRAGMENT_LENGTH = 3;
-
-/** A batch of principals in order of URI. With `q`, those whose URI or label contains it, in any case. */
+/** A batch of principals in order of URI. With `q`, those whose URI or label contains it, or who go by it. */
 export async function readPrincipalBatch(
   sql: Sql,
   q: string | undefined,
@@ -16,19 +15,37 @@ export async function readPrincipalBatch(
     table: 'principals',
     order: ['uri'],
     bounds: allOf(sql, after && sql`uri > (select uri from principals where id = ${after})`),
-    filter: allOf(
-      sql,
-      q && sql`(strpos(lower(uri), lower(${q})) > 0 or strpos(lower(label), lower(${q})) > 0)`,
-    ),
     count,
   });
-  if (!q || Array.from(q).length < FRAGMENT_LENGTH) return listing.rows([listing.all()]);
-  const isAmong = sql`search_fragments(uri || ' ' || coalesce(label, '')) @> search_fragments(${q})`;
-  const sources = await listing.scattered({
+  if (!q) return listing.rows([listing.all()]);
+  // The expression of the index principals_by_fragments.
+  const searched = sql`search_fold(uri || ' ' || coalesce(label, '')) || ' ' || lower(uri collate "C")`;
+  const isAmong = sql`search_fragments(${searched}, 1) @> (select search_fragments(search_fold(${q}), 3))`;
+  const containing = listing.where(sql`strpos(${searched}, (select search_fold(${q}))) > 0`);
+  const sources = await containing.scattered({
     keys: sql`select from principals where ${isAmong}`,
-    gathered: listing.among(isAmong),
+    gathered: containing.among(isAmong),
     around: (window) => [window.all()],
     isAmong: sql`true`,
   });
-  return listing.rows(sources);
+  return listing.rows([...sources, listing.among(isCalled(sql, q))]);
+}
+
+/** A query for the principals that go by a name, a label, a URI, an id or a short id. */
+export function principalsCalled(sql: Sql, typed: string): Fragment {
+  return sql`select id, uri, label from principals where ${isCalled(sql, typed)} offset 0`;
+}
+
+/** One whose very URI was typed is meant alone, though another's may differ only in case or accents. */
+export async function readIdsOfCalled(sql: Sql, typed: string, most: number): Promise<string[]> {
+  const found = await sql<Pick<PrincipalRecord, 'id' | 'uri'>[]>`
+    select id, uri from (${principalsCalled(sql, typed)}) as called order by uri <> ${typed} limit ${most}`;
+  return (found[0]?.uri === typed ? found.slice(0, 1) : found).map(({ id }) => id);
+}
+
+function isCalled(sql: Sql, typed: string): Fragment {
+  const name = new TypedName(sql, typed);
+  // The expression of the index principals_by_names.
+  const names = sql`(${namesOf(sql, sql`uri`)} || ('=' || left(search_fold(coalesce(label, '')), 200)))`;
+  return sql`${names} && (select ${name.keys()})::text[] and ${name.fits(sql`uri`)}`;
 }
