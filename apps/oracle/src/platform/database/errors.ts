@@ -8,6 +8,7 @@ interface DriverError {
 
 export const LOCK_NOT_AVAILABLE = '55P03';
 const UNIQUE_VIOLATION = '23505';
+const SERIALIZATION_FAILURE = '40001';
 
 // Prefixes of codes. First PostgreSQL's: a lost connection, a rollback, no resources, a shutdown, a lock timeout,
 // read-only and idle too long. Then those of sockets, of the two drivers and of Prisma.
@@ -16,6 +17,16 @@ const TRANSIENT =
 
 export function isUniqueViolation(error: unknown): boolean {
   return codeOf(error) === UNIQUE_VIOLATION;
+}
+
+/** A conditional write found that another writer came first. */
+export function isLostRace(error: unknown): boolean {
+  return codeOf(error) === SERIALIZATION_FAILURE;
+}
+
+/** PostgreSQL answered a COMMIT by rolling back, because a statement before it had failed. */
+export function isRefusedCommit(error: unknown): boolean {
+  return codeOf(error) === 'TRANSACTION_ROLLED_BACK';
 }
 
 export function isLockTimeout(error: unknown): boolean {

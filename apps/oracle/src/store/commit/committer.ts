@@ -1,7 +1,7 @@
 import type postgres from 'postgres';
 import { Batcher } from '../../platform/async/batcher.ts';
 import type { Database, Sql } from '../../platform/database/database.ts';
-import { isLockTimeout, isUniqueViolation } from '../../platform/database/errors.ts';
+import { isLockTimeout, isLostRace, isUniqueViolation } from '../../platform/database/errors.ts';
 import type { Log } from '../../platform/telemetry/log.ts';
 import type { Metrics } from '../../platform/telemetry/metrics.ts';
 import { annotate } from '../../platform/telemetry/spans.ts';
@@ -9,7 +9,6 @@ import { LOCK_WAIT_MS, principalLockIn, takeLocks, type Locks } from '../sql/loc
 import type { Keyring } from '../zone/keyring.ts';
 import { commitGroup, type Decided, type Member, type Mode, type Outcome } from './group-commit.ts';
 import { LockQueue, LockTimeout } from './lock-queue.ts';
-import { LostRace } from './transaction.ts';
 
 /** A write that changes no authority, and so needs no tuple, clock or policy. */
 export interface UnsignedWrite {
@@ -119,5 +118,5 @@ async function retryingRaces<Result>(attempt: () => Promise<Result>): Promise<Re
 }
 
 function isRace(error: unknown): boolean {
-  return error instanceof LostRace || isUniqueViolation(error);
+  return isLostRace(error) || isUniqueViolation(error);
 }

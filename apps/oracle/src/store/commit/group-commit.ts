@@ -1,7 +1,7 @@
 // The steps of every write that can sign a tuple. A write that commits alone is a group of one.
 import type postgres from 'postgres';
 import type { Sql } from '../../platform/database/database.ts';
-import { isFromDatabase } from '../../platform/database/errors.ts';
+import { isFromDatabase, isRefusedCommit } from '../../platform/database/errors.ts';
 import { lineagesById, type AgentLineage } from '../lineage/lineages.ts';
 import { BRIEF_WAIT_MS, LOCK_WAIT_MS, tryLocks, waitBrieflyForLocks, type Locks } from '../sql/locks.ts';
 import type { Statement } from '../sql/statement.ts';
@@ -34,7 +34,7 @@ export type Outcome = Decided | { error: unknown } | undefined;
  */
 export type Mode = 'together' | 'alone' | 'waiting';
 
-/** A staging error came before COMMIT was sent, so nothing is stored and the writes can safely run again. */
+/** After a staging error the transaction was rolled back, so nothing is stored and the writes can safely run again. */
 export type Attempt = { outcomes: Outcome[] } | { stagingError: unknown };
 
 class NothingToCommit extends Error {
@@ -51,25 +51,41 @@ export async function commitGroup(
   mode: Mode,
 ): Promise<Attempt> {
   let hasStagingFailed = false;
+  let flushed: Promise<void> | undefined;
   try {
     // A crash during the COMMIT leaves every change with its tuples, or none of them. No caller has had an
     // answer. One that retries with the same id gets what was stored, if anything was.
-    return await pool.begin(async (sql) => {
+    const outcomes = await pool.begin(async (sql) => {
       try {
-        return { outcomes: await stage(sql, keyring, members, mode) };
+        const { outcomes, writes } = await stage(sql, keyring, members, mode);
+        // 3. Send all their writes in one round trip. A crash before the COMMIT leaves nothing.
+        flushed = writes.flush();
+        // A group's COMMIT follows its writes unanswered, so a row that many want is held for no round trip.
+        if (mode === 'together') flushed.catch(() => undefined);
+        else await flushed;
+        return outcomes;
       } catch (error) {
         hasStagingFailed = true;
         throw error;
       }
     });
+    await flushed;
+    return { outcomes };
   } catch (error) {
     if (error instanceof NothingToCommit) return { outcomes: error.outcomes };
     if (hasStagingFailed) return { stagingError: error };
+    if (isRefusedCommit(error))
+      return { stagingError: (await flushed?.catch((cause: unknown) => cause)) ?? error };
     throw error;
   }
 }
 
-async function stage(sql: Sql, keyring: Keyring, members: readonly Member[], mode: Mode): Promise<Outcome[]> {
+async function stage(
+  sql: Sql,
+  keyring: Keyring,
+  members: readonly Member[],
+  mode: Mode,
+): Promise<{ outcomes: Outcome[]; writes: Transaction }> {
   // 1. Lock, then read, in one round trip. A crash here leaves only a gap in a sequence. PostgreSQL frees the locks.
   const locks = members.flatMap((member) => member.locks);
   if (mode === 'waiting' && !(await waitBrieflyForLocks(sql, locks))) throw new NothingToCommit([undefined]);
@@ -94,10 +110,7 @@ async function stage(sql: Sql, keyring: Keyring, members: readonly Member[], mod
   const decided = outcomes.flatMap((outcome) => (outcome && 'tx' in outcome ? outcome.tx : []));
   // Rolling back also undoes what a write that is alone had sent before it threw.
   if (decided.length === 0) throw new NothingToCommit(outcomes);
-
-  // 3. Send all their writes in one round trip. A crash here leaves nothing: PostgreSQL rolls them back.
-  await flush(new Transaction(sql, keyring, null, instants.at(0)), decided, mode);
-  return outcomes;
+  return { outcomes, writes: merged(new Transaction(sql, keyring, null, instants.at(0)), decided, mode) };
 }
 
 /** Holds for the rest of the transaction. See `PLANNED_ONCE`. */
@@ -124,10 +137,10 @@ async function decide(
   }
 }
 
-async function flush(all: Transaction, members: Transaction[], mode: Mode): Promise<void> {
+function merged(all: Transaction, members: Transaction[], mode: Mode): Transaction {
   for (const tx of members) all.absorb(tx);
   // The members have read the same records, under shared locks only.
   if (mode === 'together' && all.agents.hasChanges)
     throw new Error('A grouped write may not change an agent.');
-  await all.flush();
+  return all;
 }

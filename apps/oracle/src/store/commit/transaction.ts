@@ -8,20 +8,10 @@ import { IntentWrites } from './intent-writes.ts';
 import type { Keyring } from '../zone/keyring.ts';
 import { LedgerWrites } from './ledger-writes.ts';
 import type { Sql } from '../../platform/database/database.ts';
-import type { Condition, Statement } from '../sql/statement.ts';
+import { sendTogether, type Condition, type Statement } from '../sql/statement.ts';
 import { Insertions, type Insertable, type NewRows } from './insertions.ts';
 import type { Instant } from './instant.ts';
 import type { Author } from './author.ts';
-
-/** A conditional UPDATE found that another writer came first. The whole transaction runs again. */
-export class LostRace extends Error {
-  /** PostgreSQL's code for a serialization failure, so that a last attempt is answered as one. */
-  readonly code = '40001';
-
-  constructor() {
-    super('Another write came first.');
-  }
-}
 
 /**
  * One write's view of its transaction. It gathers the changes, and `flush` sends them in one round trip.
@@ -93,6 +83,7 @@ export class Transaction {
     this.conditions.push(...other.conditions);
   }
 
+  /** If a condition does not hold, another writer came first. The transaction then fails: see `isLostRace`. */
   async flush(): Promise<void> {
     const { sql } = this;
     const writes = [this.agents, this.intents, this.affected, this.ledger].flatMap((part) =>
@@ -103,11 +94,11 @@ export class Transaction {
       ...this.bonds.conditions(sql),
       ...this.reservations.conditions(sql),
     ];
-    const sent = [...this.insertions.statements(sql), ...this.deferred, ...writes].map((statement) =>
-      statement.execute(),
+    const required = conditions.map(
+      ({ statement, rows }) => sql`
+        with reached as (${statement} returning true) select require_rows(count(*), ${rows}::bigint) from reached`,
     );
-    const held = conditions.map(async ({ statement, rows }) => (await statement.execute()).count >= rows);
-    const [, outcomes] = await Promise.all([Promise.all(sent), Promise.all(held)]);
-    if (outcomes.includes(false)) throw new LostRace();
+    const statements = [...this.insertions.statements(sql), ...this.deferred, ...writes, ...required];
+    if (statements.length > 0) await sendTogether(sql, statements);
   }
 }

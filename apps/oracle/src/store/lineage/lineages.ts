@@ -73,8 +73,11 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
                and kind not in ('narrow', 'amend') and position > nodes.born) as own
       ) as events,
       case when bonded = 0 then 0 else (
-        select coalesce(sum(stake), 0) from agents as child
-        where child.parent_id = nodes.id and not child.bond_released and child.expires_at <= now
+        -- The order picks the index that leaves living children unread, even in a plan made for an empty table.
+        select coalesce(sum(stake), 0) from (
+          select stake from agents as child
+          where child.parent_id = nodes.id and not child.bond_released and child.expires_at <= now
+          order by child.expires_at) as lapsed
       ) end as lapsed_bonds,
       case when parent_id is null or quarantine then (
         select json_agg(json_build_object('name', name, 'below', below, 'actionId', action_id, 'position', position))
@@ -109,7 +112,7 @@ function assemble(rows: readonly AgentRow[], ids: readonly string[]): AgentLinea
   const policy = storedPolicy(zone.policy);
   const records = new Map(rows.map((row) => [row.id, recordOf(row)]));
   const weights = new Map(
-    [...records.values()].map((agent) => [agent, agent.weight + eventsWeightOf(agent)]),
+    Array.from(records.values(), (agent) => [agent, agent.weight + eventsWeightOf(agent)]),
   );
   const principals = new Map(rows.map((row) => [row.id, row.rootPrincipal]));
   const find = (id: string): AgentRecord => {
@@ -130,25 +133,57 @@ function assemble(rows: readonly AgentRow[], ids: readonly string[]): AgentLinea
   });
 }
 
-function recordOf({
-  anchor,
-  eBase,
-  risk,
-  lineage,
-  rootPrincipal,
-  zone: _zone,
-  ...row
-}: AgentRow): AgentRecord {
-  return Object.assign(row, {
+/** Written out, since copying a row this wide with a spread costs more than the decision that reads it. */
+function recordOf(row: AgentRow): AgentRecord {
+  const { eBase, risk } = row.rootPrincipal ?? row;
+  return {
+    id: row.id,
+    rootPrincipalId: row.rootPrincipalId,
+    path: row.path,
+    coAncestors: row.coAncestors,
+    openedBy: row.openedBy,
+    born: row.born,
+    requestHash: row.requestHash,
+    principal: row.principal,
+    purpose: row.purpose,
+    instructionHash: row.instructionHash,
+    authorityScope: row.authorityScope,
+    entryTerms: row.entryTerms,
+    coSponsors: row.coSponsors,
+    quarantine: row.quarantine,
+    maxDepth: row.maxDepth,
+    coherenceMode: row.coherenceMode,
+    custody: row.custody,
+    publicKey: row.publicKey,
+    entryHash: row.entryHash,
+    entryTimestamp: row.entryTimestamp,
+    sealedKey: row.sealedKey,
+    credentialEpoch: row.credentialEpoch,
+    cap: row.cap,
+    declaredScope: row.declaredScope,
+    declaredTerms: row.declaredTerms,
+    raisedBudget: row.raisedBudget,
+    approvedBy: row.approvedBy,
+    intentId: row.intentId,
+    heldIntentId: row.heldIntentId,
+    stake: row.stake,
+    bondReleased: row.bondReleased,
+    lapsedBonds: row.lapsedBonds,
+    originTupleId: row.originTupleId,
+    recordedStatus: row.recordedStatus,
+    task: row.task,
+    dormantAs: row.dormantAs,
+    weight: row.weight,
+    heldMarks: row.heldMarks,
     depth: row.path.length - 1,
     createdAt: row.createdAt.getTime(),
     expiresAt: row.expiresAt.getTime(),
-    events: (row.events ?? []).map(eventOf),
+    events: row.events?.map(eventOf) ?? [],
     fold: row.fold && fromStoredFold(row.fold),
-    bindingPosition: anchor,
-    trust: { eBase: rootPrincipal?.eBase ?? eBase, risk: rootPrincipal?.risk ?? risk, lineage },
+    bindingPosition: row.anchor,
+    trust: { eBase, risk, lineage: row.lineage },
     bonded: row.bonded - row.lapsedBonds,
-  });
+  } satisfies Record<Exclude<keyof AgentRecord, 'pastLapse'>, unknown>;
 }
 
 function eventOf(row: EventRow): AuthorityEvent {

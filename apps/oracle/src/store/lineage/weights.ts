@@ -18,7 +18,9 @@ export function weightOf(agent: AgentRecord): number {
 
 /** About how many bytes the scopes of its events add to each read, until they are folded. */
 export function eventsWeightOf({ events }: AgentRecord): number {
-  return events.flatMap(({ scope }) => scope ?? []).reduce((bytes, token) => bytes + token.length, 0);
+  let bytes = 0;
+  for (const { scope } of events) for (const token of scope ?? []) bytes += token.length;
+  return bytes;
 }
 
 export function totalWeight(agents: readonly Pick<AgentRecord, 'weight'>[]): number {
