@@ -1168,7 +1168,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Agent"
+                $ref: "#/components/schemas/ChangedAgent"
         "412":
           description: A condition failed. Nothing was changed.
           content:
@@ -3734,7 +3734,8 @@ paths:
     post:
       description: >-
         For a superior; only an admin undoes an admin's revocation, and only the root principal or an admin
-        undoes that principal's, or a dispute. Its descendants are terminated.
+        undoes that principal's, or a dispute. Its descendants are terminated, and so are the agents that it
+        co-sponsors.
 
 
         **Callers:** principal, agent.
@@ -3760,7 +3761,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Agent"
+                $ref: "#/components/schemas/ChangedAgent"
         default:
           description: A problem. See `code`.
           content:
@@ -3793,6 +3794,15 @@ paths:
               - propagating
               - waiting
               - done
+        - name: in_grace
+          required: false
+          in: query
+          description: Only those whose deadline an agent is waiting for.
+          schema:
+            description: Only those whose deadline an agent is waiting for.
+            type: string
+            enum:
+              - "true"
         - name: covers
           required: false
           in: query
@@ -3997,6 +4007,7 @@ paths:
               - refusals.counted
               - tuple.accepted
               - tuple.rejected
+              - cascade.repeated
               - cascade.started
               - agent.status_changed
               - agent.blocked
@@ -5072,7 +5083,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Finding"
+                $ref: "#/components/schemas/ReviewedFinding"
         default:
           description: A problem. See `code`.
           content:
@@ -5155,7 +5166,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Policy"
+                $ref: "#/components/schemas/PatchedPolicy"
         "412":
           description: A condition failed. Nothing was changed.
           content:
@@ -6354,7 +6365,7 @@ components:
             - x
           additionalProperties: false
         dry_run:
-          description: Changes nothing, and counts the agents that would lose something.
+          description: Changes nothing, and says what would happen.
           type: boolean
       additionalProperties: false
       examples:
@@ -6544,6 +6555,8 @@ components:
             type: string
             format: uuid
           description: The first of them.
+        impact:
+          $ref: "#/components/schemas/Impact"
       required:
         - id
         - principal
@@ -6565,6 +6578,92 @@ components:
         - same_as
         - created_at
         - cascade_ids
+    Impact:
+      type: object
+      properties:
+        total:
+          type: integer
+          description: How many agents would change, the target and roots included.
+        outcomes:
+          type: object
+          propertyNames:
+            type: string
+            enum:
+              - sealed
+              - terminated
+              - suspended
+              - reinstated
+              - grace
+              - blocked
+              - narrowed
+              - gated
+            description: "`grace`: it enters a grace period, or its deadline comes sooner. `blocked`: it keeps its status,
+              but can no longer act. `narrowed`: its ceiling is lowered. `gated`: it loses checks and OAuth
+              tokens."
+          additionalProperties:
+            type: integer
+          description: That total, by what would happen to each.
+        co_sponsored:
+          type: integer
+          description: How many of them are reached only through a co-sponsor.
+        agents:
+          type: array
+          items:
+            type: object
+            properties:
+              id:
+                type: string
+                format: uuid
+              outcome:
+                type: string
+                enum:
+                  - sealed
+                  - terminated
+                  - suspended
+                  - reinstated
+                  - grace
+                  - blocked
+                  - narrowed
+                  - gated
+                description: "`grace`: it enters a grace period, or its deadline comes sooner. `blocked`: it keeps its status,
+                  but can no longer act. `narrowed`: its ceiling is lowered. `gated`: it loses checks and
+                  OAuth tokens."
+              status:
+                type: string
+                enum:
+                  - registered
+                  - pending
+                  - active
+                  - grace
+                  - suspended
+                  - terminated
+                description: Afterwards.
+              co_sponsored:
+                type: boolean
+            required:
+              - id
+              - outcome
+              - status
+              - co_sponsored
+          description: Up to 1000 of them, those nearest the root first.
+        below:
+          type: object
+          propertyNames:
+            type: string
+          additionalProperties:
+            type: integer
+          description: "By agent id: how many of them are below it. The 1000 largest."
+        exact:
+          type: boolean
+          description: False if there were too many agents to judge. Each count is then a minimum.
+      required:
+        - total
+        - outcomes
+        - co_sponsored
+        - agents
+        - below
+        - exact
+      description: What a change would do to each agent, at the moment of its dry run.
     EmptyRequest:
       type: object
       properties: {}
@@ -6584,7 +6683,7 @@ components:
           maxLength: 1000
           description: Why. It goes into the ledger.
         dry_run:
-          description: Only say who would be hit.
+          description: Changes nothing, and says what would happen.
           type: boolean
       required:
         - reason
@@ -6634,6 +6733,11 @@ components:
           type: array
           items:
             type: string
+        lost:
+          description: "Beside `kept`: the tokens of the ceiling that it does not keep whole."
+          type: array
+          items:
+            type: string
         unmatched:
           description: "Beside `kept`: the tokens of `scope` that match nothing in the ceiling, and so keep nothing."
           type: array
@@ -6641,6 +6745,31 @@ components:
             type: string
         reason:
           type: string
+        further_reasons:
+          description: Those of later orders that only repeated this one, oldest first.
+          type: array
+          items:
+            type: object
+            properties:
+              actor:
+                type: string
+              reason:
+                type: string
+              created_at:
+                type: string
+                format: date-time
+            required:
+              - actor
+              - reason
+              - created_at
+        repeated:
+          description: "In the answer to an order that changes nothing: this is the earlier cascade that did it."
+          type: boolean
+          enum:
+            - true
+        reason_recorded:
+          description: Beside `repeated`. False if the caller has added as many reasons to it as one may.
+          type: boolean
         withheld:
           description: Its agent is sealed, so the scope and the reason need the `forensics` role, and are empty here.
           type: string
@@ -6663,8 +6792,14 @@ components:
         deadline:
           type: string
           format: date-time
+        in_grace:
+          description: "In a read or a list: whether an agent is recorded as still waiting for this deadline."
+          type: boolean
+        undone:
+          description: "In a read or a list: the revoked agent has been reinstated since."
+          type: boolean
         affected:
-          description: How many descendants lose authority. Null until propagated.
+          description: How many descendants lose authority. A lockdown counts roots too. Null until propagated.
           type:
             - integer
             - "null"
@@ -6681,6 +6816,8 @@ components:
             type: string
           additionalProperties:
             type: integer
+        impact:
+          $ref: "#/components/schemas/Impact"
       required:
         - id
         - kind
@@ -7259,7 +7396,7 @@ components:
             - type: "null"
           description: The client through which people sign in to the web console.
         dry_run:
-          description: Changes nothing, and counts the agents that would lose something.
+          description: Changes nothing, and says what would happen.
           type: boolean
       additionalProperties: false
       examples:
@@ -7437,6 +7574,8 @@ components:
             type: string
             format: uuid
           description: The first of them.
+        impact:
+          $ref: "#/components/schemas/Impact"
       required:
         - id
         - name
@@ -9725,9 +9864,382 @@ components:
             - tethered
             - divergent
             - persistent
+        dry_run:
+          description: Changes nothing, and says what would happen.
+          type: boolean
       additionalProperties: false
       examples:
         - risk: 0.1
+    ChangedAgent:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+        principal:
+          type: string
+        chain_id:
+          type: string
+          format: uuid
+        parent_id:
+          anyOf:
+            - type: string
+              format: uuid
+            - type: "null"
+        root_principal:
+          type: string
+        opened_by:
+          anyOf:
+            - type: string
+              format: uuid
+            - type: "null"
+          description: The `delegate` service that opened its chain, if one did.
+        depth:
+          type: integer
+        status:
+          type: string
+          enum:
+            - registered
+            - pending
+            - active
+            - grace
+            - suspended
+            - terminated
+        sealed:
+          type: boolean
+        withheld:
+          description: Its purpose, instruction, scopes, terms, marks and intent need the `forensics` role, and are
+            empty here.
+          type: string
+          enum:
+            - sealed
+        disputed:
+          type: boolean
+        purpose:
+          type: string
+        instruction:
+          description: That of its chain entry. Lists leave the text out. Null if it has none, or if the stored text was
+            altered.
+          type:
+            - string
+            - "null"
+        instruction_hash:
+          anyOf:
+            - type: string
+              pattern: ^[\da-f]{64}$
+              description: The SHA-256 of the instruction's UTF-8 bytes.
+            - type: "null"
+        authority_scope:
+          description: What its chain entry delegates.
+          type: array
+          items:
+            type: string
+        ceiling:
+          description: The most that it could declare now.
+          type: array
+          items:
+            type: string
+        effective_scope:
+          description: What it may do now. Empty unless it is authorized.
+          type: array
+          items:
+            type: string
+        terms:
+          type: object
+          properties:
+            tools:
+              type: array
+              items:
+                type: string
+            budget:
+              type: object
+              propertyNames:
+                type: string
+              additionalProperties:
+                type: integer
+            conditions:
+              type: array
+              items:
+                type: string
+            approvals:
+              type: array
+              items:
+                type: object
+                properties:
+                  required:
+                    type: integer
+                    minimum: 1
+                    description: How many different approvers must sign.
+                  approvers:
+                    minItems: 1
+                    maxItems: 32
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 512
+                      pattern: ^[a-zA-Z][a-zA-Z\d+.-]*:(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})+(?:#(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})*)?$
+                    description: The URIs of registered principals.
+                required:
+                  - required
+                  - approvers
+                additionalProperties: false
+            call_approvals:
+              type: array
+              items:
+                type: object
+                properties:
+                  required:
+                    type: integer
+                    minimum: 1
+                    description: How many different approvers must sign.
+                  approvers:
+                    minItems: 1
+                    maxItems: 32
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 512
+                      pattern: ^[a-zA-Z][a-zA-Z\d+.-]*:(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})+(?:#(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})*)?$
+                    description: The URIs of registered principals.
+                  tools:
+                    description: Only calls to these, each of which must be in `tools` if any is set. Otherwise, every call.
+                    minItems: 1
+                    maxItems: 256
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 128
+                  when:
+                    description: CEL, as in a condition. The call needs approval unless this is false. An error counts as true.
+                    type: string
+                    minLength: 1
+                    maxLength: 1000
+                required:
+                  - required
+                  - approvers
+                additionalProperties: false
+            policies:
+              type: array
+              items:
+                type: string
+                enum:
+                  - hold_exfiltration
+            evidence:
+              type: object
+              properties:
+                success:
+                  type: boolean
+                  description: No call may have ended in an error.
+                  enum:
+                    - true
+                result_hash:
+                  type: boolean
+                  description: Evidence must hold the digest of the result.
+                  enum:
+                    - true
+                boundaries:
+                  maxItems: 3
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - sandbox
+                      - proxy
+                      - in_process
+                  description: Where the monitor may stand.
+                within_seconds:
+                  type: integer
+                  minimum: 1
+                  maximum: 2592000
+                  description: Evidence must arrive this soon after the gate.
+              additionalProperties: false
+          additionalProperties: false
+          description: Its own and those of every ancestor, together.
+        co_sponsors:
+          type: array
+          items:
+            type: string
+            format: uuid
+        quarantine:
+          type: boolean
+          description: Whether it was spawned in quarantine.
+        marks:
+          type: array
+          items:
+            type: string
+          description: What it may have been exposed to, in alphabetical order.
+        marked_by:
+          $ref: "#/components/schemas/MarkedBy"
+        intent:
+          anyOf:
+            - $ref: "#/components/schemas/Intent"
+            - type: "null"
+          description: Its bound intent, or else the one that is held.
+        held_intent_id:
+          anyOf:
+            - type: string
+              format: uuid
+            - type: "null"
+        grace_deadline:
+          anyOf:
+            - type: string
+              format: date-time
+            - type: "null"
+        max_depth:
+          type: integer
+        coherence_mode:
+          type: string
+          enum:
+            - record
+            - review
+            - enforce
+          description: The mode of check 2 that holds in its chain now.
+        key_custody:
+          type: string
+          enum:
+            - self
+            - oracle
+        public_key:
+          anyOf:
+            - type: object
+              properties:
+                kty:
+                  type: string
+                  enum:
+                    - EC
+                crv:
+                  type: string
+                  enum:
+                    - P-256
+                x:
+                  type: string
+                  pattern: ^[\w-]{42}[AEIMQUYcgkosw048]$
+                y:
+                  type: string
+                  pattern: ^[\w-]{42}[AEIMQUYcgkosw048]$
+              required:
+                - kty
+                - crv
+                - x
+                - y
+              additionalProperties: false
+            - type: "null"
+          description: Null unless it holds its own key.
+        created_at:
+          type: string
+          format: date-time
+        expires_at:
+          type: string
+          format: date-time
+        provenance_ref:
+          type: string
+        entry_hash:
+          type: string
+          pattern: ^[\da-f]{64}$
+        trust:
+          type: object
+          properties:
+            e_base:
+              type: number
+            risk:
+              type: number
+            e_trust:
+              type: number
+            tier:
+              type: string
+              enum:
+                - hibernation
+                - observer
+                - analyst
+                - operator
+                - admin
+            lineage:
+              type: string
+              enum:
+                - tethered
+                - divergent
+                - persistent
+            stake_available:
+              type: number
+          required:
+            - e_base
+            - risk
+            - e_trust
+            - tier
+            - lineage
+            - stake_available
+        bond:
+          anyOf:
+            - type: object
+              properties:
+                sponsor_id:
+                  type: string
+                  format: uuid
+                stake:
+                  type: number
+                status:
+                  type: string
+                  enum:
+                    - bonded
+                    - released
+                provenance_ref:
+                  type: string
+              required:
+                - sponsor_id
+                - stake
+                - status
+                - provenance_ref
+            - type: "null"
+        dry_run:
+          type: boolean
+          enum:
+            - true
+        affected:
+          type: integer
+          description: The agents that would lose checks and OAuth tokens, or some of their authority.
+        affected_ids:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: The first of them.
+        impact:
+          $ref: "#/components/schemas/Impact"
+      required:
+        - id
+        - principal
+        - chain_id
+        - parent_id
+        - root_principal
+        - opened_by
+        - depth
+        - status
+        - sealed
+        - disputed
+        - purpose
+        - instruction_hash
+        - authority_scope
+        - ceiling
+        - effective_scope
+        - terms
+        - co_sponsors
+        - quarantine
+        - marks
+        - marked_by
+        - intent
+        - held_intent_id
+        - grace_deadline
+        - max_depth
+        - coherence_mode
+        - key_custody
+        - public_key
+        - created_at
+        - expires_at
+        - provenance_ref
+        - entry_hash
+        - trust
+        - bond
     InstructionPage:
       type: object
       properties:
@@ -9890,6 +10402,11 @@ components:
           type: array
           items:
             type: string
+        effective_scope:
+          description: What it may do now. Empty unless it is authorized.
+          type: array
+          items:
+            type: string
         held_intent_id:
           anyOf:
             - type: string
@@ -9908,6 +10425,14 @@ components:
         descendant_count:
           type: integer
           description: All that were spawned below it, whatever their status.
+        sealed_count:
+          type: integer
+          description: How many of those are sealed.
+        obstacle_to_reinstating:
+          description: "For a suspended agent: why a reinstatement by the reader would be refused, if it would."
+          type:
+            - string
+            - "null"
         meters:
           type: object
           propertyNames:
@@ -9949,11 +10474,14 @@ components:
         - purpose
         - authority_scope
         - ceiling
+        - effective_scope
         - held_intent_id
         - grace_deadline
         - created_at
         - child_count
         - descendant_count
+        - sealed_count
+        - obstacle_to_reinstating
         - meters
       description: What it takes to draw an agent in its tree.
     IntentRequest:
@@ -11821,6 +12349,7 @@ components:
                 - refusals.counted
                 - tuple.accepted
                 - tuple.rejected
+                - cascade.repeated
                 - cascade.started
                 - agent.status_changed
                 - agent.blocked
@@ -15236,7 +15765,7 @@ components:
           maxLength: 1000
           description: Why. It goes into the ledger.
         dry_run:
-          description: Only say who would be hit.
+          description: Changes nothing, and says what would happen.
           type: boolean
         scope:
           minItems: 1
@@ -15271,7 +15800,7 @@ components:
           maxLength: 1000
           description: Why. It goes into the ledger.
         dry_run:
-          description: Only say who would be hit.
+          description: Changes nothing, and says what would happen.
           type: boolean
         grace_seconds:
           description: Defaults to the zone's. 0 suspends at once.
@@ -15296,7 +15825,7 @@ components:
           maxLength: 1000
           description: Why. It goes into the ledger.
         dry_run:
-          description: Only say who would be hit.
+          description: Changes nothing, and says what would happen.
           type: boolean
         severity:
           description: Takes that share of the stake from the sponsor's trust.
@@ -15320,6 +15849,9 @@ components:
           minLength: 1
           maxLength: 1000
           description: Why. It goes into the ledger.
+        dry_run:
+          description: Changes nothing, and says what would happen.
+          type: boolean
       required:
         - reason
       additionalProperties: false
@@ -16112,6 +16644,9 @@ components:
           type: string
           minLength: 1
           maxLength: 1000
+        dry_run:
+          description: Changes nothing, and says what would happen.
+          type: boolean
         members:
           description: The members that you read. An open finding can grow, and if it has, the answer is 409.
           type: array
@@ -16124,6 +16659,171 @@ components:
       examples:
         - confirm: false
           note: The audit engagement covers this.
+    ReviewedFinding:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+        kind:
+          type: string
+          enum:
+            - swarm
+        status:
+          type: string
+          enum:
+            - open
+            - confirmed
+            - dismissed
+        root_principal:
+          type: string
+        root_label:
+          description: That person's name at their issuer, if they sign in through one. Agents do not get it.
+          type: string
+        members:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: From the source of the data to the agent that sent it out.
+        criteria:
+          type: array
+          items:
+            type: string
+            enum:
+              - shared_root
+              - data_lineage
+              - resource_overlap
+              - temporal_proximity
+              - destination_escalation
+        flow:
+          type: array
+          items:
+            type: object
+            properties:
+              action_id:
+                type: string
+                format: uuid
+              agent_id:
+                type: string
+                format: uuid
+              link:
+                type: string
+                enum:
+                  - data_lineage
+                  - resource_overlap
+                  - same_agent
+                  - external
+                description: "How its data went on: by hash, through a resource, within its agent, or out."
+              to_agent_id:
+                anyOf:
+                  - type: string
+                    format: uuid
+                  - type: "null"
+              chain_id:
+                type: string
+                format: uuid
+              time:
+                type: string
+                format: date-time
+              agent_name:
+                type:
+                  - string
+                  - "null"
+              purpose:
+                type:
+                  - string
+                  - "null"
+              tool:
+                type:
+                  - string
+                  - "null"
+              scope:
+                anyOf:
+                  - type: array
+                    items:
+                      type: string
+                  - type: "null"
+              marks:
+                anyOf:
+                  - type: array
+                    items:
+                      type: string
+                  - type: "null"
+                description: Its agent's at that call, and those of the call's result.
+            required:
+              - action_id
+              - agent_id
+              - link
+              - to_agent_id
+              - chain_id
+              - time
+              - agent_name
+              - purpose
+              - tool
+              - scope
+              - marks
+          description: What a sealed agent did needs the `forensics` role, and is null without it.
+        thresholds:
+          description: "While it is open: what the policy now counts as a swarm."
+          type: object
+          properties:
+            min_agents:
+              type: integer
+            window_seconds:
+              type: integer
+          required:
+            - min_agents
+            - window_seconds
+        review:
+          anyOf:
+            - type: object
+              properties:
+                reviewer:
+                  description: Null for policy.
+                  type:
+                    - string
+                    - "null"
+                note:
+                  type:
+                    - string
+                    - "null"
+                reviewed_at:
+                  type: string
+                  format: date-time
+              required:
+                - reviewer
+                - note
+                - reviewed_at
+            - type: "null"
+        created_at:
+          type: string
+          format: date-time
+        dry_run:
+          type: boolean
+          enum:
+            - true
+        affected:
+          type: integer
+          description: The agents that would lose checks and OAuth tokens, or some of their authority.
+        affected_ids:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: The first of them.
+        impact:
+          $ref: "#/components/schemas/Impact"
+      required:
+        - id
+        - kind
+        - status
+        - root_principal
+        - members
+        - criteria
+        - flow
+        - review
+        - created_at
     Policy:
       type: object
       properties:
@@ -16453,9 +17153,210 @@ components:
               maximum: 100
               description: The default and least stake of a spawn.
           additionalProperties: false
+        dry_run:
+          description: Changes nothing, and says what would happen.
+          type: boolean
       additionalProperties: false
       examples:
         - grace_seconds: 60
+    PatchedPolicy:
+      type: object
+      properties:
+        grace_seconds:
+          type: integer
+          minimum: 0
+          maximum: 86400
+          description: Time to declare again after a narrowing. 0 suspends at once.
+        coherence:
+          type: object
+          properties:
+            mode:
+              type: string
+              enum:
+                - record
+                - review
+                - enforce
+              description: "`enforce` denies a failure, `review` holds it, `record` only writes the result down."
+            threshold:
+              type: number
+              minimum: 0
+              maximum: 1
+              description: A lower similarity fails.
+            min_confidence:
+              type: number
+              minimum: 0
+              maximum: 1
+              description: A lower confidence is held for review.
+          required:
+            - mode
+            - threshold
+            - min_confidence
+          additionalProperties: false
+        rate_limit_per_second:
+          type: integer
+          minimum: 0
+          maximum: 1000000
+          description: "In each process: for each principal, and for all its agents together. 0 is off."
+        default_ttl_seconds:
+          type: integer
+          minimum: 1
+          maximum: 316224000
+        max_ttl_seconds:
+          type: integer
+          minimum: 1
+          maximum: 316224000
+          description: The longest life that an opening or a renewal can give.
+        default_max_depth:
+          type: integer
+          minimum: 1
+          maximum: 10
+        proof_ttl_seconds:
+          type: integer
+          minimum: 1
+          maximum: 10
+        access_token_ttl_seconds:
+          type: integer
+          minimum: 1
+          maximum: 3600
+          description: The life of an OAuth access token.
+        require_self_held_keys:
+          type: boolean
+          description: Refuse to spawn an agent without its own `public_key`.
+        approval_ttl_seconds:
+          type: integer
+          minimum: 1
+          maximum: 316224000
+          description: How long an approval may be gathered, and then used.
+        evidence_seconds:
+          type: integer
+          minimum: 1
+          maximum: 316224000
+          description: With no evidence after this long, an outcome is `unknown`.
+        dispute_seconds:
+          type: integer
+          minimum: 0
+          maximum: 86400
+          description: Time to agree on an amended contract before a disputed task halts.
+        swarm:
+          type: object
+          properties:
+            response:
+              type: string
+              enum:
+                - alert
+                - seal
+                - off
+              description: "`seal` confirms each finding as it is raised."
+            window_seconds:
+              type: integer
+              minimum: 1
+              maximum: 604800
+              description: How far back from an exit its data is traced.
+            min_agents:
+              type: integer
+              minimum: 2
+              maximum: 100
+          required:
+            - response
+            - window_seconds
+            - min_agents
+          additionalProperties: false
+        retention_days:
+          anyOf:
+            - type: integer
+              minimum: 90
+              maximum: 36500
+            - type: "null"
+          description: Erase an ended tree this long after its last record. Null keeps it for ever.
+        trust:
+          type: object
+          properties:
+            tiers:
+              type: object
+              properties:
+                observer:
+                  type: number
+                  minimum: 0
+                  maximum: 100
+                analyst:
+                  type: number
+                  minimum: 0
+                  maximum: 100
+                operator:
+                  type: number
+                  minimum: 0
+                  maximum: 100
+                admin:
+                  type: number
+                  minimum: 0
+                  maximum: 100
+              required:
+                - observer
+                - analyst
+                - operator
+                - admin
+              additionalProperties: false
+              description: The `e_trust` at which each tier begins.
+            min_delegation_tier:
+              type: string
+              enum:
+                - analyst
+                - operator
+                - admin
+            principal_e_base:
+              type: number
+              minimum: 0
+              maximum: 100
+              description: What a new principal starts with.
+            tether_cap:
+              type: number
+              minimum: 0
+              maximum: 100
+              description: The most that a tethered agent can have.
+            min_stake:
+              type: number
+              minimum: 0.0001
+              maximum: 100
+              description: The default and least stake of a spawn.
+          required:
+            - tiers
+            - min_delegation_tier
+            - principal_e_base
+            - tether_cap
+            - min_stake
+          additionalProperties: false
+        dry_run:
+          type: boolean
+          enum:
+            - true
+        affected:
+          type: integer
+          description: The agents that would lose checks and OAuth tokens, or some of their authority.
+        affected_ids:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: The first of them.
+        impact:
+          $ref: "#/components/schemas/Impact"
+      required:
+        - grace_seconds
+        - coherence
+        - rate_limit_per_second
+        - default_ttl_seconds
+        - max_ttl_seconds
+        - default_max_depth
+        - proof_ttl_seconds
+        - access_token_ttl_seconds
+        - require_self_held_keys
+        - approval_ttl_seconds
+        - evidence_seconds
+        - dispute_seconds
+        - swarm
+        - retention_days
+        - trust
+      additionalProperties: false
     CalibrationRequest:
       type: object
       properties:

@@ -61,13 +61,13 @@ describeOnEachQueue((oracle) => {
     const { person, root, a, c } = await line(admin);
     const lockDown = (more) =>
       succeeding(admin.post(`/v1/principals/${person.id}/lockdown`, { reason: 'Taken over.', ...more }));
-    expect(await lockDown({ dry_run: true })).toMatchObject({ affected: 3 });
+    expect(await lockDown({ dry_run: true })).toMatchObject({ affected: 4 });
     expect(await c.check(CRM)).toEqual({ allowed: true });
 
     const cascade = await lockDown({});
     const agents = await admin.all(`/v1/agents?chain_id=${root.id}`);
     expect(agents.map(({ status }) => status)).toEqual(Array(4).fill('suspended'));
-    expect(await finished(admin, cascade)).toMatchObject({ affected: 3 });
+    expect(await finished(admin, cascade)).toMatchObject({ affected: 4 });
     for (const agent of [root, c]) {
       expect(await taskStates(admin, agent)).toEqual(['ISSUED', 'CONTESTED_HALT']);
     }

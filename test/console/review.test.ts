@@ -128,7 +128,7 @@ testInBrowser('a swarm shows its flow and what sealing it hits, and is confirmed
 
   const page = await queueOf(ADMIN_KEY);
   await page.getByText('The data left the organization').waitFor();
-  await page.getByText(/seals 2 members .* 1 more, by a dry run/).waitFor();
+  await page.getByText('3 would be sealed, for good').waitFor();
   await page.getByRole('button', { name: 'Confirm and seal' }).click();
   await page.getByText('Its members are sealed.').waitFor();
   expect((await oracle.admin.get(`/v1/agents/${reader.id}`)).body.sealed).toBe(true);

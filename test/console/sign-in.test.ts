@@ -78,7 +78,7 @@ testInBrowser(
       await page.getByRole('alert').getByText(message).waitFor();
     }
     await signIn(page, ` ${person.secret} `);
-    await page.getByText('3 agents').waitFor();
+    await page.getByText('4 agents').waitFor();
     expect(await page.getByRole('link', { name: /Generate Q4|Ledger|Principals/ }).count()).toBe(1);
 
     await succeeding(oracle.admin.post(`/v1/principals/${person.id}/api-key`));
@@ -134,7 +134,10 @@ testInBrowser('it works behind a proxy that adds a path, says when that fails, a
   await page.getByRole('treeitem').waitFor();
   isDown = true;
   proxy.closeAllConnections();
-  await page.getByRole('status').getByText('Connecting').waitFor();
+  await page
+    .getByRole('status')
+    .getByText(/Connecting|Offline/)
+    .waitFor();
   await page.getByRole('alert').first().getByText('status 502').waitFor();
   await root.spawn(undefined, { name: 'meanwhile' });
   isDown = false;

@@ -47,7 +47,7 @@ testInBrowser(
     await agentIn(page, 'lead').click();
     await page.getByRole('complementary', { name: 'lead' }).getByRole('link', { name: 'Revoke' }).click();
 
-    await page.getByText('2 agents below it would lose authority').waitFor();
+    await page.getByText('2 would stop at once, with a grace period').waitFor();
     await eventually(async () => expect(await marked(page)).toEqual(['crm', 'books']));
     expect(await page.getByRole('button', { name: 'Revoke now' }).isDisabled()).toBe(true);
     expect(await crm.status()).toBe('active');
@@ -59,7 +59,7 @@ testInBrowser(
     await agentIn(page, 'crm')
       .getByText(/Grace (5\d|1:00):\d\d/)
       .waitFor();
-    await page.getByText('Reached 2 descendants').waitFor();
+    await page.getByText('Stopped 2 agents below it').waitFor();
     expect((await oracle.admin.all('/v1/cascades'))[0]).toMatchObject({
       agent_id: lead.id,
       reason: 'The laptop was stolen.',
@@ -83,7 +83,7 @@ testInBrowser(
   async () => {
     const { lead, crm, books } = await team();
     const page = await asAdmin(`agents/${lead.id}/narrow`);
-    await page.getByText('No agent below it would lose authority').waitFor();
+    await page.getByText('No agent would be affected').waitFor();
     await page.getByLabel('Reason').fill('Finance is under audit.');
     await page.getByLabel('Scope to keep').fill('crm');
     await page.getByRole('alert').getByText('INVALID_REQUEST').waitFor();
@@ -121,7 +121,7 @@ testInBrowser(
 
     await agentIn(page, 'lead').click();
     await panel.getByRole('link', { name: 'Reinstate' }).press('Enter');
-    await page.getByText('This terminates the 2 agents below it for good.').waitFor();
+    await page.getByText('2 would be terminated, for good').waitFor();
     await page.keyboard.press('Escape');
     await page.locator('[role=tree]:focus').waitFor();
     await panel.getByRole('link', { name: 'Reinstate' }).press('Enter');
@@ -173,14 +173,14 @@ testInBrowser(
 testInBrowser('a seal and a lockdown each start with a dry run', async () => {
   const { person, lead, other } = await team();
   const page = await asAdmin(`agents/${lead.id}/seal`);
-  await page.getByText('2 agents below it would lose authority').waitFor();
+  await page.getByText('3 would be sealed, for good').waitFor();
   await page.getByLabel('Reason').fill('Prompt injection.');
   await page.getByRole('button', { name: 'Seal now' }).click();
   await agentIn(page, 'crm').getByText('Sealed').waitFor();
   await agentIn(page, 'crm').getByText('Its purpose needs the forensics role').waitFor();
 
   await page.goto(`${oracle.admin.url}/console/principals/${person.id}/lockdown`);
-  await page.getByRole('row').getByText('Hit, with 1 below').waitFor();
+  await page.getByRole('row').getByText('Hits 2 of 5 agents').waitFor();
   await page.getByLabel('Reason').fill('The account was taken over.');
   await page.getByRole('button', { name: 'Lock down now' }).click();
   await page.getByRole('row').getByText('Suspended').waitFor();

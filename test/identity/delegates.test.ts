@@ -226,7 +226,7 @@ test("locking the service down stops the chains that it opened for good, and not
     succeeding(
       oracle.admin.post(`/v1/principals/${service.id}/lockdown`, { reason: 'Its key leaked.', dry_run }),
     );
-  expect(await lockDown(true)).toMatchObject({ affected: 1, affected_ids: [child.id] });
+  expect(await lockDown(true)).toMatchObject({ affected: 2, affected_ids: [root.id, child.id] });
   expect(await child.status()).toBe('active');
   await lockDown(false);
   expect(await outcome(root.get('/v1/agents/me'))).toBe('401 UNAUTHENTICATED void_secret');

@@ -123,7 +123,7 @@ test('two stored principals keep their ids and chains, lose a group together, an
   ]);
   expect([await a.root.status(), await b.root.status()]).toEqual(['active', 'active']);
   await Promise.all([a.root.spawn([CRM]), b.root.spawn([CRM])]);
-  expect((await lockDown(a.id, { dry_run: true })).affected).toBe(2);
+  expect((await lockDown(a.id, { dry_run: true })).affected).toBe(4);
 
   await idOf({ ...entraIdToken(oid, b.sub), groups: [] });
   expect((await a.root.check(CRM)).allowed).toBe(false);

@@ -213,8 +213,10 @@ const RULES: ByStep<World, Outcome | void> = {
   lockdown(world, step) {
     const person = world.person(step.person);
     Object.assign(person, { disabled: true, lockedDown: true });
-    for (const root of world.rootsOf(person)) end(root, 'suspended');
+    const running = world.rootsOf(person).filter(({ ending }) => !ending);
+    for (const root of running) end(root, 'suspended');
     count(world, ...world.rootsOf(person).map((root) => suspendBelow(world, root)));
+    world.hit!.push(...running);
   },
 
   limit(world, { person, terms, renews }) {

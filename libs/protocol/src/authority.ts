@@ -22,7 +22,10 @@ export {
   type MeterReading,
   type Settlement,
 } from './actions/charges.ts';
-export { isOwn, losesBy, withOwnTerms, type ChangedPrincipal } from './decisions/principal-changes.ts';
+export { isOwn, withOwnTerms } from './decisions/principal-changes.ts';
+export { fateOf, type Fate } from './decisions/outcomes.ts';
+export { placeOfReason, type Repeat } from './decisions/repeats.ts';
+export { withChanges, type ChangedPrincipal, type Changes } from './authority/changes.ts';
 export { union } from './terms/merging.ts';
 export {
   declaredAfterRaise,
@@ -51,6 +54,7 @@ export { gateRefusal, mayGate, type GateFacts } from './actions/gate.ts';
 export { hashKeyRefusal, mayReadSalts } from './actions/hash-access.ts';
 export { observedCallRefusal, observedCharges } from './actions/observing.ts';
 export {
+  countsRoots,
   effectsOf,
   onAgent,
   onlyBlocksDescendants,
@@ -59,7 +63,7 @@ export {
 } from './authority/event-effects.ts';
 export { foldOf, hasEndedWithSubtree } from './authority/fold.ts';
 export { standingsBefore } from './authority/history.ts';
-export { isAffectedBy, withEvent } from './authority/impact.ts';
+export { isAffectedBy } from './authority/impact.ts';
 export { alwaysFits, broughtBy, ifMarked, marksOf, marksToAdd, tooManyMarks } from './authority/marks.ts';
 export { legible } from './authority/legible.ts';
 export {

@@ -42,7 +42,7 @@ export {
   type ActionDecision,
   type ActionFilter,
 } from './wire/actions.ts';
-export { AdminTerms, BUDGET_PERIODS, Foreseen, type BudgetPeriod } from './wire/admin-terms.ts';
+export { AdminTerms, BUDGET_PERIODS, type BudgetPeriod } from './wire/admin-terms.ts';
 export { Budget, RaiseRequest, type Raise } from './wire/budgets.ts';
 export { metersResemble, unmeteredOf } from './terms/meter-names.ts';
 export {
@@ -51,6 +51,7 @@ export {
   AgentQuery,
   AgentWithCredential,
   ChainRequest,
+  ChangedAgent,
   EmptyRequest,
   PreparedSpawn,
   RenewRequest,
@@ -100,7 +101,6 @@ export {
   Cascade,
   CascadePage,
   CascadeQuery,
-  DRY_RUN_SAMPLE_SIZE,
   LockdownRequest,
   NarrowRequest,
   ReinstateRequest,
@@ -123,7 +123,14 @@ export {
   RequestedScope,
   type Page,
 } from './wire/fields.ts';
-export { Finding, FindingPage, FindingQuery, FindingReview, Swarm } from './wire/findings.ts';
+export {
+  Finding,
+  FindingPage,
+  FindingQuery,
+  FindingReview,
+  ReviewedFinding,
+  Swarm,
+} from './wire/findings.ts';
 export {
   ADAPTER_SUFFIX,
   agentNameOf,
@@ -132,6 +139,7 @@ export {
   provenanceUri,
   spawnedNameOf,
 } from './wire/identifiers.ts';
+export { DRY_RUN_SAMPLE_SIZE, Foreseen, Impact, type Outcome } from './wire/impact.ts';
 export { Instruction, InstructionPage, InstructionRequest } from './wire/instructions.ts';
 export { Party } from './wire/party.ts';
 export {
@@ -206,7 +214,7 @@ export {
   TokenQuery,
   TokenRequest,
 } from './wire/oauth.ts';
-export { DEFAULT_POLICY, patchedPolicy, Policy, PolicyPatch } from './wire/policy.ts';
+export { DEFAULT_POLICY, patchedPolicy, PatchedPolicy, Policy, PolicyPatch } from './wire/policy.ts';
 export {
   Admission,
   AdmissionRequest,

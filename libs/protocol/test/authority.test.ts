@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { isDead, lineageOf, membersOf, standingOf, toUnits, withEvent } from '#protocol/authority';
+import { isDead, lineageOf, membersOf, standingOf, toUnits, withChanges } from '#protocol/authority';
 import { DEFAULT_POLICY, intersect } from '#protocol/wire';
 import { mapMembers } from '../src/authority/lineage.ts';
 
@@ -104,7 +104,13 @@ function capAfter(cap, { scope: limit }) {
 function struck(before, place, drawn) {
   const members = membersOf(before);
   const { id } = members[place % members.length];
-  const after = withEvent(before, id, { ...drawn, id: 'newest', position: 100 });
+  const after = withChanges(before, {
+    events: new Map([[id ?? before.principal.id, [{ ...drawn, id: 'newest', position: 100 }]]]),
+    agents: new Map(),
+    places: new Map(),
+    principals: new Map(),
+    refunds: new Map(),
+  });
   return mapMembers(after, (agent) =>
     agent.id === id ? { ...agent, cap: capAfter(agent.cap, drawn) } : agent,
   );

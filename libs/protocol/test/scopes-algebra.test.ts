@@ -44,7 +44,8 @@ test('a token of a cap is unmatched when it neither covers a held token nor lies
     const effect = effectOfCap(held, cap);
     const meets = (each) => held.some((other) => covers(other, each) || covers(each, other));
     expect(effect.unmatched).toEqual([...new Set(cap)].filter((each) => !meets(each)));
-    expect(effectOfCap(effect.kept, cap)).toEqual(effect);
+    expect(effectOfCap(effect.kept, cap)).toEqual({ ...effect, lost: [] });
+    expect(effect.lost).toEqual(held.filter((each) => !cap.some((other) => covers(other, each))));
   });
   fc.assert(property, SEEDED);
 });

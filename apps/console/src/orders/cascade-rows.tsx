@@ -10,50 +10,51 @@ import { PAST_TENSE } from './orders.ts';
 export function CascadeRows({ cascades }: { cascades: Cascade[] }): ReactNode {
   return (
     <ul className="rows">
-      {cascades.map(
-        ({
-          id,
-          kind,
-          status,
-          agent_id,
-          principal_id,
-          actor,
-          reason,
-          affected,
-          created_at,
-          deadline,
-          withheld,
-        }) => (
-          <li key={id} className="row">
-            <span className="what">
-              <span>
-                {PAST_TENSE[kind]}{' '}
-                {agent_id ? (
-                  <AgentLink id={agent_id} />
-                ) : (
-                  <Link href={`/principals/${principal_id}`}>a principal</Link>
-                )}
-                {affected === null
-                  ? ', still spreading'
-                  : affected > 0 && `, ${count(affected, 'agent')} hit`}
-              </span>
-              <small className="clamp" title={reason}>
-                <Name uri={actor} />:{' '}
-                {withheld ? 'the reason needs the forensics role' : <Text>{reason}</Text>}
-              </small>
-            </span>
-            {status === 'done' ? (
-              <small>
-                <Ago time={created_at} />
-              </small>
-            ) : (
-              <Badge state="grace">
-                <Countdown to={deadline} />
-              </Badge>
-            )}
-          </li>
-        ),
-      )}
+      {cascades.map((cascade) => (
+        <CascadeRow key={cascade.id} cascade={cascade} />
+      ))}
     </ul>
   );
+}
+
+function CascadeRow({ cascade }: { cascade: Cascade }): ReactNode {
+  const { kind, agent_id, principal_id, further_reasons = [], withheld } = cascade;
+  return (
+    <li className="row">
+      <span className="what">
+        <span>
+          {PAST_TENSE[kind]}{' '}
+          {agent_id ? (
+            <AgentLink id={agent_id} />
+          ) : (
+            <Link href={`/principals/${principal_id}`}>a principal</Link>
+          )}
+          {reachOf(cascade)}
+          {cascade.undone && ', since reinstated'}
+        </span>
+        {[cascade, ...further_reasons].map(({ actor, reason }) => (
+          <small key={`${actor} ${reason}`} className="reason">
+            <Name uri={actor} />: {withheld ? 'the reason needs the forensics role' : <Text>{reason}</Text>}
+          </small>
+        ))}
+      </span>
+      {cascade.in_grace ? (
+        <Badge state="grace">
+          <Countdown to={cascade.deadline} />
+        </Badge>
+      ) : (
+        <small>
+          <Ago time={cascade.created_at} />
+        </small>
+      )}
+    </li>
+  );
+}
+
+/** `affected` counts those that lost authority. A seal and a reinstatement also reach those that had none left. */
+function reachOf({ kind, agent_id, affected }: Cascade): string {
+  if (affected === null) return ', still spreading';
+  if (affected === 0 || kind === 'seal' || kind === 'reinstate') return '';
+  const where = agent_id || kind === 'lockdown' ? '' : ' below its roots';
+  return `, ${count(affected, 'agent')} hit${where}`;
 }

@@ -1,24 +1,21 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
-import { useEffect, useState, type ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import { ONCE } from '../api/cache.ts';
-import type { Cascade, Severity } from '../api/types.ts';
-import { FormButtons } from '../ui/form-buttons.tsx';
-import { Panel } from '../ui/layout.tsx';
-import { Failure, Loaded } from '../ui/states.tsx';
+import type { Cascade, Impact, Severity } from '../api/types.ts';
+import { useAct } from '../ui/act.tsx';
 import { Name, Text } from '../ui/text.tsx';
 import { linesOf } from '../ui/words.ts';
-import { Impact } from './impact.tsx';
-import { GraceField, ReasonField, ScopeField, SeverityField } from './order-fields.tsx';
-import { ORDERS, send, type OrderKind } from './orders.ts';
-
-const TYPING_PAUSE_MS = 350;
+import { REHEARSAL, useDryRun } from './dry-run.ts';
+import { doubtAbout, KeptAndLost, ScopePicker } from './narrowing.tsx';
+import { GraceField, ReasonField, SeverityField } from './order-fields.tsx';
+import { OrderForm } from './order-form.tsx';
+import { ORDERS, PAST_TENSE, send, type OrderKind, type Terms } from './orders.ts';
+import { Preview } from './preview.tsx';
 
 interface Props {
   kind: OrderKind;
   target: { id: string; principal: string; ceiling?: string[] };
   back: string;
-  onPreview(dryRun: Cascade | undefined): void;
+  onPreview(impact: Impact | undefined): void;
   onStarted(cascade: Cascade): void;
 }
 
@@ -29,67 +26,67 @@ export function OrderPanel({ kind, target, back, onPreview, onStarted }: Props):
   const [reason, setReason] = useState('');
   const [grace_seconds, setGrace] = useState<number>();
   const [severity, setSeverity] = useState<Severity>();
-  const settled = useSettled(typed);
-  const scope = linesOf(settled);
+  const [confirmed, setConfirmed] = useState<string>();
+  const terms: Terms = { scope: kind === 'narrow' ? linesOf(typed) : [], grace_seconds, severity };
 
-  const dryRun = useQuery({
-    ...ONCE,
-    queryKey: ['dry run', kind, target.id, scope],
-    queryFn: () => send(kind, target.id, { scope, reason: 'A preview.', dry_run: true }),
-  });
-  useEffect(() => {
-    onPreview(dryRun.data);
-    return () => onPreview(undefined);
-  }, [dryRun.data, onPreview]);
-
-  const order = useMutation({
-    mutationFn: () => send(kind, target.id, { scope, reason, grace_seconds, severity }),
-    onSuccess: (cascade) => {
+  const dryRun = useDryRun(
+    [kind, target.id],
+    terms,
+    (given) => send(kind, target.id, given, REHEARSAL),
+    onPreview,
+  );
+  const order = useAct(
+    () => send(kind, target.id, terms, { reason }),
+    (cascade) => {
       onStarted(cascade);
       navigate(back, { replace: true });
     },
-  });
-  const isReady = dryRun.isSuccess && typed === settled && reason.trim() !== '' && !order.isPending;
-  const { verb, effect } = ORDERS[kind];
+  );
+  const { answer } = dryRun;
+  const doubt = answer && doubtAbout(answer);
+  const isMeant = !doubt || confirmed === typed;
+  const { verb, doing, effect } = ORDERS[kind];
   return (
-    <Panel
-      title={
-        <>
-          {verb} <Name uri={target.principal} />
-        </>
-      }
+    <OrderForm
+      words={{ verb, doing, effect, button: answer?.repeated ? 'Add my reason' : `${verb} now` }}
+      target={target.principal}
+      look="danger"
+      order={order}
+      isReady={answer !== undefined && isMeant && reason.trim() !== ''}
       back={back}
     >
-      <p className="muted">{effect}</p>
-      <form
-        className="form"
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (isReady) order.mutate();
-        }}
-      >
-        {kind === 'narrow' && <ScopeField label="Scope to keep" value={typed} onChange={setTyped} />}
-        <div aria-live="polite">
-          <Loaded query={dryRun}>{(cascade) => <Impact dryRun={cascade} onRepeat={dryRun.refetch} />}</Loaded>
-        </div>
-        <ReasonField value={reason} onChange={setReason} />
-        {(kind === 'narrow' || kind === 'revoke') && <GraceField onChange={setGrace} />}
-        {kind === 'seal' && <SeverityField onChange={setSeverity} />}
-        <Failure error={order.error} />
-        <FormButtons label={`${verb} now`} look="danger" disabled={!isReady} back={back} />
-        <small>
-          Applies to <Text>{target.principal}</Text>
-        </small>
-      </form>
-    </Panel>
+      {kind === 'narrow' && <ScopePicker held={target.ceiling ?? []} typed={typed} onChange={setTyped} />}
+      <Preview dryRun={dryRun} isAlarming={doubt !== undefined}>
+        {answer?.repeated && <Repeat of={answer} />}
+        {answer?.kept && <KeptAndLost of={answer} />}
+      </Preview>
+      {doubt && (
+        <label className="option">
+          <input
+            type="checkbox"
+            checked={isMeant}
+            onChange={({ target: box }) => setConfirmed(box.checked ? typed : undefined)}
+          />
+          {doubt}
+        </label>
+      )}
+      <ReasonField value={reason} onChange={setReason} />
+      {(kind === 'narrow' || kind === 'revoke') && <GraceField onChange={setGrace} />}
+      {kind === 'seal' && <SeverityField onChange={setSeverity} />}
+    </OrderForm>
   );
 }
 
-function useSettled(value: string): string {
-  const [settled, setSettled] = useState(value);
-  useEffect(() => {
-    const timer = setTimeout(setSettled, TYPING_PAUSE_MS, value);
-    return () => clearTimeout(timer);
-  }, [value]);
-  return settled;
+function Repeat({ of: { kind, actor, reason, reason_recorded } }: { of: Cascade }): ReactNode {
+  return (
+    <div className="fates">
+      <strong>It is {PAST_TENSE[kind].toLowerCase()} already</strong>
+      <span>
+        <Name uri={actor} />: <Text>{reason}</Text>
+      </span>
+      {reason_recorded
+        ? 'This order would only add your reason to that one.'
+        : 'You have added as many reasons to that order as one caller may, so a new one would not be recorded.'}
+    </div>
+  );
 }

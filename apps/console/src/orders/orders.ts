@@ -4,19 +4,24 @@ import type { Cascade, Severity } from '../api/types.ts';
 export const ORDERS = {
   narrow: {
     verb: 'Narrow',
+    doing: 'Narrowing',
     effect:
-      'It keeps only the scope below. Descendants whose intent no longer fits stop, and may declare again.',
+      'It keeps only the scope below, for good. Descendants whose intent no longer fits stop, and may declare again.',
   },
   revoke: {
     verb: 'Revoke',
-    effect: 'It is suspended, and nothing below it may act from that moment.',
+    doing: 'Revoking',
+    effect:
+      'It is suspended, and nothing below it may act from that moment. It can be reinstated, but the agents below it cannot be brought back.',
   },
   seal: {
     verb: 'Seal',
+    doing: 'Sealing',
     effect: 'It ends for good, with all below it and no grace. Their records then need the forensics role.',
   },
   lockdown: {
     verb: 'Lock down',
+    doing: 'Locking down',
     effect: 'It is disabled, its keys are void, and all its agents are suspended for good, with no grace.',
   },
 } as const;
@@ -27,16 +32,19 @@ export function isAgentOrder(word: string | undefined): word is 'narrow' | 'revo
   return word === 'narrow' || word === 'revoke' || word === 'seal';
 }
 
-export interface Order {
-  reason: string;
+/** All that decides what an order does. Its dry run sends the same. */
+export interface Terms {
   scope: string[];
-  dry_run?: boolean;
   grace_seconds?: number;
   severity?: Severity;
 }
 
-export function send(kind: OrderKind, id: string, order: Order): Promise<Cascade> {
-  const { scope, grace_seconds, severity, ...body } = order;
+export function send(
+  kind: OrderKind,
+  id: string,
+  { scope, grace_seconds, severity }: Terms,
+  body: { reason: string; dry_run?: boolean },
+): Promise<Cascade> {
   switch (kind) {
     case 'narrow':
       return read(

@@ -1,54 +1,49 @@
-import { useMutation } from '@tanstack/react-query';
-import { TriangleAlert } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { api, byId, read } from '../api/client.ts';
-import type { TreeNode } from '../api/types.ts';
-import { FormButtons } from '../ui/form-buttons.tsx';
-import { Panel } from '../ui/layout.tsx';
-import { Failure } from '../ui/states.tsx';
-import { Name } from '../ui/text.tsx';
-import { count } from '../ui/words.ts';
+import type { Impact, TreeNode } from '../api/types.ts';
+import { useAct } from '../ui/act.tsx';
+import { REHEARSAL, useDryRun } from './dry-run.ts';
 import { ReasonField } from './order-fields.tsx';
+import { OrderForm } from './order-form.tsx';
+import { Preview } from './preview.tsx';
 
-export function ReinstatePanel({ agent, back }: { agent: TreeNode; back: string }): ReactNode {
+const WORDS = {
+  verb: 'Reinstate',
+  doing: 'Reinstating',
+  button: 'Reinstate now',
+  effect:
+    'It may declare an intent again, and can act once that passes the four checks. The agents below it, and those that it co-sponsors, are terminated.',
+};
+
+interface Props {
+  agent: TreeNode;
+  back: string;
+  onPreview(impact: Impact | undefined): void;
+}
+
+export function ReinstatePanel({ agent, back, onPreview }: Props): ReactNode {
   const [, navigate] = useLocation();
   const [reason, setReason] = useState('');
-  const order = useMutation({
-    mutationFn: () => read(api.POST('/v1/agents/{id}/reinstate', { ...byId(agent.id), body: { reason } })),
-    onSuccess: () => navigate(back, { replace: true }),
-  });
+  const reinstate = (body: { reason: string; dry_run?: boolean }): Promise<{ impact?: Impact }> =>
+    read(api.POST('/v1/agents/{id}/reinstate', { ...byId(agent.id), body }));
+  const dryRun = useDryRun(['reinstate', agent.id], REHEARSAL, reinstate, onPreview);
+  const order = useAct(
+    () => reinstate({ reason }),
+    () => navigate(back, { replace: true }),
+  );
+  const isReady = dryRun.answer !== undefined && reason.trim() !== '';
   return (
-    <Panel
-      title={
-        <>
-          Reinstate <Name uri={agent.principal} />
-        </>
-      }
+    <OrderForm
+      words={WORDS}
+      target={agent.principal}
+      look="primary"
+      order={order}
+      isReady={isReady}
       back={back}
     >
-      <p className="muted">It may declare an intent again, and can act once that passes the four checks.</p>
-      <form
-        className="form"
-        onSubmit={(event) => {
-          event.preventDefault();
-          order.mutate();
-        }}
-      >
-        {agent.descendant_count > 0 && (
-          <p className="callout warn">
-            <TriangleAlert /> This terminates the {count(agent.descendant_count, 'agent')} below it for good.
-          </p>
-        )}
-        <ReasonField value={reason} onChange={setReason} />
-        <Failure error={order.error} />
-        <FormButtons
-          label="Reinstate now"
-          look="primary"
-          disabled={reason.trim() === '' || order.isPending}
-          back={back}
-        />
-      </form>
-    </Panel>
+      <Preview dryRun={dryRun} />
+      <ReasonField value={reason} onChange={setReason} />
+    </OrderForm>
   );
 }

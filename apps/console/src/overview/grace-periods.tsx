@@ -7,17 +7,19 @@ import { CascadeRows } from '../orders/cascade-rows.tsx';
 import { Card } from '../ui/layout.tsx';
 import { Empty, Listed } from '../ui/states.tsx';
 
-export function useRunningCascades(status: 'propagating' | 'waiting'): Paged<Cascade> {
-  return useCascades({ status, limit: 10 });
+/** Only those whose deadline an agent is still waiting for. */
+export function useGracePeriods(): Paged<Cascade> {
+  return useCascades({ in_grace: 'true', limit: 10 });
 }
 
 export function GracePeriods(): ReactNode {
-  const spreading = useRunningCascades('propagating').data ?? [];
+  const { data = [] } = useCascades({ status: 'propagating', limit: 10 });
+  const spreading = data.filter(({ in_grace }) => !in_grace);
   const empty = spreading.length === 0 && <Empty title="None is running" icon={Timer} />;
   return (
     <Card title="Grace periods">
       {spreading.length > 0 && <CascadeRows cascades={spreading} />}
-      <Listed query={useRunningCascades('waiting')} empty={empty}>
+      <Listed query={useGracePeriods()} empty={empty}>
         {(cascades) => <CascadeRows cascades={cascades} />}
       </Listed>
     </Card>

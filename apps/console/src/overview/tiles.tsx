@@ -4,11 +4,11 @@ import { Link } from 'wouter';
 import { useViewer } from '../api/viewer.ts';
 import { hrefOf, type Case, type Queue } from '../review/queue.ts';
 import type { Tone } from '../ui/badge.tsx';
-import { useRunningCascades } from './grace-periods.tsx';
+import { useGracePeriods } from './grace-periods.tsx';
 
 export function Tiles({ queue }: { queue: Queue }): ReactNode {
   const { oversees, reviews } = useViewer();
-  const waiting = useRunningCascades('waiting');
+  const waiting = useGracePeriods();
   const graced = waiting.data?.find(({ agent_id }) => agent_id)?.agent_id;
   const cases = (kind: Case['kind']): Pick<TileProps, 'value' | 'hasMore' | 'href'> => {
     const items = queue.data?.filter((item) => item.kind === kind);

@@ -2,8 +2,10 @@ import { TriangleAlert } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { uncovered } from '#protocol/wire';
-import type { Principal } from '../api/types.ts';
+import type { Impact, Principal } from '../api/types.ts';
+import { useDryRun } from '../orders/dry-run.ts';
 import { ScopeField } from '../orders/order-fields.tsx';
+import { Preview } from '../orders/preview.tsx';
 import { useEdit } from '../ui/edit.tsx';
 import { Panel } from '../ui/layout.tsx';
 import { Scope } from '../ui/text.tsx';
@@ -11,7 +13,11 @@ import { linesOf } from '../ui/words.ts';
 import { patchPrincipal, PrincipalForm, type PanelProps } from './principal-form.tsx';
 import { RolesField } from './roles-field.tsx';
 
-export function GrantsPanel({ principal, back }: PanelProps): ReactNode {
+interface Props extends PanelProps {
+  onPreview(impact: Impact | undefined): void;
+}
+
+export function GrantsPanel({ principal, back, onPreview }: Props): ReactNode {
   const [, navigate] = useLocation();
   // Each is undefined until it is edited, and only then sent.
   const [typed, setTyped] = useState<string>();
@@ -24,6 +30,13 @@ export function GrantsPanel({ principal, back }: PanelProps): ReactNode {
   );
   const { base } = edit;
   const cut = uncovered(base.grants, grants ?? base.grants);
+  const dryRun = useDryRun(
+    ['grants', base.id],
+    cut.length > 0 ? grants : undefined,
+    async (left) => (left ? patchPrincipal(base.id, {}, { grants: left, dry_run: true }) : {}),
+    onPreview,
+  );
+  const isForeseen = cut.length === 0 || dryRun.answer !== undefined;
   const merge = (before: Principal, newer: Principal): void => {
     setTyped(grants && merged(before.grants, grants, newer.grants).join('\n'));
     setRoles(roles && merged(before.roles, roles, newer.roles));
@@ -33,7 +46,7 @@ export function GrantsPanel({ principal, back }: PanelProps): ReactNode {
       <PrincipalForm
         edit={edit}
         words={['Save', 'Saving']}
-        isReady={Boolean(grants ?? roles)}
+        isReady={Boolean(grants ?? roles) && isForeseen}
         merge={merge}
         back={back}
       >
@@ -47,6 +60,7 @@ export function GrantsPanel({ principal, back }: PanelProps): ReactNode {
             </div>
           </div>
         )}
+        {cut.length > 0 && <Preview dryRun={dryRun} />}
         <RolesField value={roles ?? base.roles} onChange={setRoles} />
       </PrincipalForm>
     </Panel>

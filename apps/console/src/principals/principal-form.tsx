@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { api, read } from '../api/client.ts';
-import type { Principal, PrincipalPatch } from '../api/types.ts';
+import type { Impact, Principal, PrincipalPatch } from '../api/types.ts';
 import { EditStatus, type Edit, type Editable, type IfMatch } from '../ui/edit.tsx';
 import { FormButtons } from '../ui/form-buttons.tsx';
 import { sentence } from '../ui/words.ts';
@@ -11,7 +11,11 @@ export interface PanelProps {
   back: string;
 }
 
-export function patchPrincipal(id: string, header: IfMatch, body: PrincipalPatch): Promise<unknown> {
+export function patchPrincipal(
+  id: string,
+  header: IfMatch,
+  body: PrincipalPatch,
+): Promise<{ impact?: Impact }> {
   return read(api.PATCH('/v1/principals/{id}', { params: { path: { id }, header }, body }));
 }
 

@@ -4,7 +4,7 @@ import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { api, byId } from '../api/client.ts';
 import { useChains } from '../api/queries.ts';
-import type { Cascade, Principal } from '../api/types.ts';
+import type { Cascade, Impact, Principal } from '../api/types.ts';
 import { sourceOf } from '../api/versions.ts';
 import { useViewer } from '../api/viewer.ts';
 import { CascadeProgress } from '../orders/cascade-progress.tsx';
@@ -32,7 +32,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
   // A form waits for a fresh read, or it would open on what the cache has kept from an earlier visit.
   const editable = query.data && query.isFetchedAfterMount && { source, shown: query.data };
   const chains = useChains({ root_principal: id, limit: 50 });
-  const [dryRun, setDryRun] = useState<Cascade>();
+  const [impact, setImpact] = useState<Impact>();
   const [started, setStarted] = useState<Cascade>();
   const [principal, back] = [query.data?.value, `/principals/${id}`];
   return (
@@ -45,7 +45,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
         principal &&
         editable && (
           <>
-            {step === 'grants' && <GrantsPanel principal={editable} back={back} />}
+            {step === 'grants' && <GrantsPanel principal={editable} back={back} onPreview={setImpact} />}
             {step === 'mode' && <ModePanel principal={editable} back={back} />}
             {step === 'key' && <KeyPanel principal={editable} back={back} />}
             {step === 'enable' && <EnablePanel principal={editable} back={back} />}
@@ -54,7 +54,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
                 kind="lockdown"
                 target={principal}
                 back={back}
-                onPreview={setDryRun}
+                onPreview={setImpact}
                 onStarted={setStarted}
               />
             )}
@@ -68,7 +68,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
           <>
             <Authority principal={value} />
             <Card title="Chains">
-              <ChainTable query={chains} hits={dryRun && new Hits(dryRun)} />
+              <ChainTable query={chains} hits={impact && new Hits(impact)} />
             </Card>
           </>
         )}

@@ -1,17 +1,17 @@
 import { useQuery } from '@tanstack/react-query';
 import { Lock } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { ONCE } from '../api/cache.ts';
 import { api, byId, read } from '../api/client.ts';
 import type { Finding } from '../api/types.ts';
 import { useViewer } from '../api/viewer.ts';
-import { send } from '../orders/orders.ts';
+import { useDryRun } from '../orders/dry-run.ts';
+import { Preview } from '../orders/preview.tsx';
 import { Badge } from '../ui/badge.tsx';
 import { Facts, Section } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { AgentLink, Name, Scope, Text } from '../ui/text.tsx';
 import { Instant } from '../ui/time.tsx';
-import { count, figure, sentence } from '../ui/words.ts';
+import { count, sentence } from '../ui/words.ts';
 import { Decision, type CaseProps, type Choice } from './decision.tsx';
 
 const LINKS: Record<Finding['flow'][number]['link'], string> = {
@@ -56,7 +56,7 @@ export function FindingCase({ id, onDecided }: CaseProps): ReactNode {
           />
           {finding.status === 'open' && reviews && (
             <>
-              <Reach members={finding.members} />
+              <Reach finding={finding} />
               <Decision choices={choices} onDecided={onDecided} />
             </>
           )}
@@ -86,28 +86,16 @@ function Flow({ flow }: { flow: Finding['flow'] }): ReactNode {
   );
 }
 
-/** Only an admin may dry-run a seal, so a reviewer is not shown how many agents it would hit. */
-function Reach({ members }: { members: string[] }): ReactNode {
-  const { data: below } = useQuery({
-    ...ONCE,
-    queryKey: ['dry run', 'seal', members],
-    queryFn: () => countBelow(members),
-    enabled: useViewer().isAdmin,
-  });
+function Reach({ finding: { id, members } }: { finding: Finding }): ReactNode {
+  const dryRun = useDryRun(['finding', id], { confirm: true, dry_run: true }, (body) =>
+    read(api.POST('/v1/findings/{id}/review', { ...byId(id), body })),
+  );
   return (
-    <p className="callout bad">
-      <Lock /> Confirming seals {count(members.length, 'member')} for good, and all below them
-      {below === undefined ? '.' : `: ${below === '0' ? 'none' : `${below} more`}, by a dry run.`}
-    </p>
+    <>
+      <p className="callout bad">
+        <Lock /> Confirming seals {count(members.length, 'member')} for good, and all below them.
+      </p>
+      <Preview dryRun={dryRun} />
+    </>
   );
-}
-
-async function countBelow(members: string[]): Promise<string> {
-  const order = { reason: 'A preview.', scope: [], dry_run: true };
-  const runs = await Promise.all(members.map((id) => send('seal', id, order)));
-  const hit = new Set(
-    runs.flatMap(({ affected_ids = [] }) => affected_ids).filter((id) => !members.includes(id)),
-  );
-  const isCut = runs.some(({ affected, affected_ids }) => affected !== affected_ids?.length);
-  return `${isCut ? 'over ' : ''}${figure(hit.size)}`;
 }

@@ -10,10 +10,13 @@ import { useQueue } from '../review/queue.ts';
 import { revokeSession } from '../sign-in/oidc.ts';
 import { Failure, Loading } from '../ui/states.tsx';
 import { Name } from '../ui/text.tsx';
+import { sentence } from '../ui/words.ts';
 import { Fallback } from './fallback.tsx';
 import { useFocusAfterMoving } from './navigation.ts';
 import { SearchBox } from './search-box.tsx';
 import { ThemeButton } from './theme.tsx';
+
+const LIVENESS_TONES = { live: 'good', connecting: 'warn', offline: 'bad' };
 
 export function PublicShell({ children }: { children: ReactNode }): ReactNode {
   return (
@@ -99,7 +102,7 @@ function Navigation(): ReactNode {
 
 function Account(): ReactNode {
   const { me } = useViewer();
-  const isLive = useLiveUpdates();
+  const liveness = useLiveUpdates();
   const leave = (): void => {
     const token = secret.get();
     signOut();
@@ -107,9 +110,9 @@ function Account(): ReactNode {
   };
   return (
     <div className="account">
-      <span className={`badge ${isLive ? 'good' : 'warn'}`} role="status">
-        {isLive ? <Radio /> : <WifiOff />}
-        {isLive ? 'Live' : 'Connecting'}
+      <span className={`badge ${LIVENESS_TONES[liveness]}`} role="status">
+        {liveness === 'live' ? <Radio /> : <WifiOff />}
+        {sentence(liveness)}
       </span>
       <Link href={`/principals/${me.id}`} className="who">
         <Name uri={me.principal} />

@@ -66,30 +66,34 @@ function Orders({ node }: { node: TreeNode }): ReactNode {
   const { me, isAdmin } = useViewer();
   const mayOrder = (isAdmin || me.principal === node.root_principal) && node.status !== 'terminated';
   if (node.sealed || !(mayOrder || isAdmin)) return null;
+  const isSuspended = node.status === 'suspended';
+  const obstacle = node.obstacle_to_reinstating;
   return (
-    <div className="buttons">
-      {mayOrder && (
-        <>
-          {node.status === 'suspended' ? (
-            <Link className="button" href={`/agents/${node.id}/reinstate`}>
-              <Undo2 /> Reinstate
-            </Link>
-          ) : (
-            <Link className="button" href={`/agents/${node.id}/narrow`}>
-              <Scissors /> Narrow
-            </Link>
-          )}
+    <>
+      <div className="buttons">
+        {mayOrder && isSuspended && !obstacle && (
+          <Link className="button" href={`/agents/${node.id}/reinstate`}>
+            <Undo2 /> Reinstate
+          </Link>
+        )}
+        {mayOrder && !isSuspended && node.ceiling.length > 0 && (
+          <Link className="button" href={`/agents/${node.id}/narrow`}>
+            <Scissors /> Narrow
+          </Link>
+        )}
+        {mayOrder && (
           <Link className="button wary" href={`/agents/${node.id}/revoke`}>
             <Ban /> Revoke
           </Link>
-        </>
-      )}
-      {isAdmin && (
-        <Link className="button wary" href={`/agents/${node.id}/seal`}>
-          <Lock /> Seal
-        </Link>
-      )}
-    </div>
+        )}
+        {isAdmin && (
+          <Link className="button wary" href={`/agents/${node.id}/seal`}>
+            <Lock /> Seal
+          </Link>
+        )}
+      </div>
+      {mayOrder && obstacle && <p className="muted">It cannot be reinstated. {obstacle}</p>}
+    </>
   );
 }
 

@@ -4,13 +4,13 @@ import { Link } from 'wouter';
 import type { Paged } from '../api/paged.ts';
 import { useChains } from '../api/queries.ts';
 import type { TreeNode } from '../api/types.ts';
-import { AgentStatus } from '../ui/badge.tsx';
 import { TightestBudget } from '../ui/budget.tsx';
 import { Page, Table } from '../ui/layout.tsx';
 import { Empty, Listed } from '../ui/states.tsx';
 import { Name, Purpose } from '../ui/text.tsx';
 import { Ago } from '../ui/time.tsx';
-import { count, figure } from '../ui/words.ts';
+import { figure } from '../ui/words.ts';
+import { ChainStatus, sizeOf } from './chain-state.tsx';
 import type { Hits } from './hits.ts';
 
 export function ChainsPage(): ReactNode {
@@ -43,27 +43,25 @@ export function ChainTable({ query, hits }: { query: Paged<TreeNode>; hits?: Hit
 }
 
 function ChainRow({ root, hits }: { root: TreeNode; hits: Hits | undefined }): ReactNode {
-  const isHit = hits && (hits.below(root) > 0 || !['terminated', 'suspended'].includes(root.status));
+  const hit = hits ? hits.below(root) + (hits.fateOf(root) === 'hit' ? 1 : 0) : 0;
+  const purpose = <Purpose of={root} />;
   return (
-    <tr data-fate={isHit ? 'hit' : undefined}>
-      <td className="main">
-        <Link href={`/agents/${root.id}`}>
-          <Purpose of={root} />
-        </Link>
-      </td>
+    <tr data-fate={hit > 0 ? 'hit' : undefined}>
+      {/* Following the link would discard the form whose dry run this is. */}
+      <td className="main">{hits ? purpose : <Link href={`/agents/${root.id}`}>{purpose}</Link>}</td>
       <td>
         <Name uri={root.root_principal} />
       </td>
       <td>
-        <AgentStatus agent={root} />
+        <ChainStatus root={root} />
       </td>
       <td>
-        {isHit ? (
+        {hit > 0 ? (
           <span className="verdict">
-            <Zap /> Hit, with {figure(hits.below(root))} below
+            <Zap /> Hits {figure(hit)} of {sizeOf(root)}
           </span>
         ) : (
-          count(root.descendant_count, 'agent')
+          sizeOf(root)
         )}
       </td>
       <td>{!root.withheld && <TightestBudget meters={root.meters} />}</td>

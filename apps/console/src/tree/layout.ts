@@ -27,8 +27,8 @@ export interface Layout {
 }
 
 const MARGIN = 20;
-const CARD = { narrowest: 204, widest: 300, height: 76, gap: 36, pitch: 90 };
-const ROW = { narrowest: 240, height: 56, indent: 18, pitch: 62 };
+const CARD = { narrowest: 176, widest: 300, height: 76, gap: 28, pitch: 90 };
+const ROW = { narrowest: 200, height: 56, indent: 18, pitch: 62 };
 /** A parent stays near the top of a long branch, where its first children are. */
 const MOST_ROWS_ABOVE_PARENT = 3;
 

@@ -1,6 +1,7 @@
 import { ChevronDown, ChevronRight, Crosshair, Ellipsis, UserRound, Zap } from 'lucide-react';
 import { useState, type CSSProperties, type ReactNode } from 'react';
-import type { TreeNode } from '../api/types.ts';
+import type { Outcome, TreeNode } from '../api/types.ts';
+import { OUTCOMES } from '../orders/outcomes.ts';
 import { AgentStatus, Badge, lookOf, stateOf } from '../ui/badge.tsx';
 import { TightestBudget } from '../ui/budget.tsx';
 import { Name, Purpose } from '../ui/text.tsx';
@@ -14,6 +15,7 @@ interface Props {
   /** Where the keyboard is. */
   isCurrent: boolean;
   fate: Fate | undefined;
+  outcome: Outcome | undefined;
   hitBelow: number;
   onChoose(): void;
   onToggle(isOpen: boolean): void;
@@ -24,6 +26,7 @@ export function TreeItem({
   isSelected,
   isCurrent,
   fate,
+  outcome,
   hitBelow,
   onChoose,
   onToggle,
@@ -65,7 +68,7 @@ export function TreeItem({
       </span>
       <span className="status-line">
         <AgentStatus agent={node} />
-        <Remark node={node} fate={fate} hitBelow={twig.isOpen ? 0 : hitBelow} />
+        <Remark node={node} fate={fate} outcome={outcome} hitBelow={twig.isOpen ? 0 : hitBelow} />
       </span>
       {node.child_count > 0 && (
         <span
@@ -85,10 +88,16 @@ export function TreeItem({
   );
 }
 
-function Remark({ node, fate, hitBelow }: { node: TreeNode } & Pick<Props, 'fate' | 'hitBelow'>): ReactNode {
+function Remark({
+  node,
+  fate,
+  outcome,
+  hitBelow,
+}: { node: TreeNode } & Pick<Props, 'fate' | 'outcome' | 'hitBelow'>): ReactNode {
   const below = hitBelow > 0 && `${figure(hitBelow)} below`;
   if (fate === 'target' || fate === 'hit' || below) {
-    const own = fate === 'target' ? 'Target' : fate === 'hit' ? 'Hit' : undefined;
+    const mark = outcome ? OUTCOMES[outcome].mark : 'Hit';
+    const own = fate === 'target' ? 'Target' : fate === 'hit' ? mark : undefined;
     return (
       <span className="verdict">
         {fate === 'target' ? <Crosshair /> : <Zap />}

@@ -14,14 +14,22 @@ interface Props {
   path: Path;
   shape: Shape;
   hits: Hits | undefined;
+  /** Given while an order is being written. Choosing an agent then calls it, and does not leave the page. */
+  onGlance?(node: TreeNode): void;
+  /** The graph has more levels than fit. */
+  onCrowded(): void;
 }
 
-export function TreeView({ path, shape, hits }: Props): ReactNode {
+export function TreeView({ path, shape, hits, onGlance, onCrowded }: Props): ReactNode {
   const [, navigate] = useLocation();
   const scroller = useRef<HTMLDivElement>(null);
   const { width: room, from, to } = useViewport(scroller);
   const branches = useBranches(path);
   const { top, places, width, height } = layOut(branches.root, shape, room);
+  const isCrowded = shape === 'graph' && room > 0 && width > room;
+  useEffect(() => {
+    if (isCrowded) onCrowded();
+  }, [isCrowded, onCrowded]);
 
   const placeOf = (key: string | undefined): Placed | undefined =>
     places.find(({ twig }) => twig.key === key);
@@ -34,7 +42,11 @@ export function TreeView({ path, shape, hits }: Props): ReactNode {
 
   const choose = (place: Placed): void => {
     const { kind, node } = place.twig;
-    if (kind === 'agent') return navigate(`/agents/${node.id}`);
+    if (kind === 'agent' && !onGlance) return navigate(`/agents/${node.id}`);
+    if (kind === 'agent') {
+      setFocusKey(node.id);
+      return onGlance?.(node);
+    }
     setFocusKey(places[places.indexOf(place) - 1]?.twig.key);
     branches.showMore(node.id);
   };
@@ -79,11 +91,12 @@ export function TreeView({ path, shape, hits }: Props): ReactNode {
             isSelected={place === selected}
             isCurrent={place === current}
             fate={fateOf(place)}
+            outcome={hits?.outcomeOf(place.twig.node)}
             hitBelow={hits?.below(place.twig.node) ?? 0}
             onChoose={() => {
               choose(place);
               // On a narrow screen the agent's panel is below the tree, out of sight.
-              if (place.twig.kind === 'agent')
+              if (place.twig.kind === 'agent' && !onGlance)
                 document.querySelector('aside')?.scrollIntoView({ block: 'nearest' });
             }}
             onToggle={(isOpen) => branches.setOpen(place.twig.key, isOpen)}

@@ -13,7 +13,7 @@ const LOOKS: [Tone, LucideIcon, string][] = [
   ['info', CircleDashed, 'issued running'],
   ['warn', Timer, 'grace renegotiating'],
   ['warn', CircleHelp, 'uncertain unknown unproven unreadable waived'],
-  ['warn', TriangleAlert, 'disputed open'],
+  ['warn', TriangleAlert, 'disputed open blocked no_scope'],
   ['bad', Ban, 'suspended disabled contested_halt'],
   ['bad', X, 'fail failed denied rejected error invalid'],
   ['bad', Lock, 'sealed confirmed'],
@@ -37,10 +37,16 @@ export function Badge({ state, children }: { state: string; children?: ReactNode
   );
 }
 
-type StatusFacts = Pick<TreeNode, 'status' | 'sealed' | 'disputed' | 'grace_deadline'>;
+type StatusFacts = Pick<
+  TreeNode,
+  'status' | 'sealed' | 'disputed' | 'grace_deadline' | 'ceiling' | 'effective_scope'
+>;
 
-export function stateOf({ status, sealed }: StatusFacts): string {
-  return sealed ? 'sealed' : status;
+/** An agent can be `active` and yet able to do nothing: it was narrowed to nothing, or an ancestor or a term stops it. */
+export function stateOf({ status, sealed, ceiling, effective_scope }: StatusFacts): string {
+  if (sealed) return 'sealed';
+  if (status !== 'active' || effective_scope.length > 0) return status;
+  return ceiling.length === 0 ? 'no_scope' : 'blocked';
 }
 
 export function AgentStatus({ agent }: { agent: StatusFacts }): ReactNode {

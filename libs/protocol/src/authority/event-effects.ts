@@ -126,6 +126,11 @@ export function onlyBlocksDescendants(event: OfKind): boolean {
   return effectsOf(event).onDescendants === 'blocked';
 }
 
+/** A lockdown is aimed at a person, so the roots that it stops are among those that it affects. */
+export function countsRoots({ kind }: OfKind): boolean {
+  return kind === 'lockdown';
+}
+
 export function terminatesDescendants(event: OfKind): boolean {
   return effectsOf(event).onDescendants === 'terminated';
 }

@@ -1,5 +1,5 @@
 import type { Scope } from '../scopes/algebra.ts';
-import { effectsOf, onlyBlocksDescendants, terminatesDescendants } from './event-effects.ts';
+import { countsRoots, effectsOf, onlyBlocksDescendants, terminatesDescendants } from './event-effects.ts';
 import { standingAt } from './history.ts';
 import { membersOf, subjectOf, type AuthorityEvent, type Fold, type Lineage } from './lineage.ts';
 import { standingOf, type Standing } from './standing.ts';
@@ -23,6 +23,7 @@ export function foldOf(lineage: Lineage): Folding | undefined {
   const above = membersOf(lineage)
     .slice(0, -1)
     .flatMap(({ events }) => events)
+    .concat(agent.depth === 0 ? agent.events.filter(countsRoots) : [])
     .filter((event) => event.position > foldedThrough(agent) && !onlyBlocksDescendants(event))
     .sort((a, b) => a.position - b.position);
   if (above.length + narrowings.length === 0) return undefined;

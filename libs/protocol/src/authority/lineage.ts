@@ -169,7 +169,10 @@ export function lineageOf<Agent extends AgentState>(
   return { ...lineage, agents: mapNonEmpty(agent.path, find), coAncestors: agent.coAncestors.map(find) };
 }
 
-export function mapMembers(lineage: Lineage, change: (agent: AgentState) => AgentState): Lineage {
+export function mapMembers<Agent extends AgentState>(
+  lineage: Lineage<Agent>,
+  change: (agent: Agent) => Agent,
+): Lineage<Agent> {
   return {
     ...lineage,
     agents: mapNonEmpty(lineage.agents, change),

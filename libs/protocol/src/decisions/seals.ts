@@ -43,6 +43,10 @@ const PUBLIC_OF_CASCADE = [
   'created_at',
   'deadline',
   'affected',
+  'in_grace',
+  'undone',
+  'repeated',
+  'reason_recorded',
 ] as const;
 
 /** This holds for the sealed agent itself too: its credential may be what was stolen. */

@@ -39,12 +39,12 @@ function intersection(scope: Scope, limit: Scope): Scope {
  * What a cap leaves of `held`, and the cap's tokens that neither cover any of it nor lie within it. Those are
  * usually typing mistakes. Both stay the same once the cap is in force, so a retry gets the first answer.
  */
-export function effectOfCap(held: Scope, cap: Scope): { kept: Scope; unmatched: Scope } {
+export function effectOfCap(held: Scope, cap: Scope): { kept: Scope; lost: Scope; unmatched: Scope } {
   const sorted = [...held].sort();
   const coversAnyHeld = (token: string): boolean =>
     stemsOf([token]).some((stem) => sorted[countUpTo(sorted, stem)]?.startsWith(stem));
   const unmatched = uncovered([...new Set(cap)], held).filter((token) => !coversAnyHeld(token));
-  return { kept: intersect(held, cap), unmatched };
+  return { kept: intersect(held, cap), lost: uncovered(held, cap), unmatched };
 }
 
 export function withoutRedundancy(scope: Scope): Scope {

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { Id } from './fields.ts';
 import { Terms } from './terms.ts';
 
 export const BUDGET_PERIODS = ['day', 'week', 'month'] as const;
@@ -29,18 +28,3 @@ export const AdminTerms = z
   })
   .meta({ id: 'AdminTerms', description: 'Terms that an admin has set, and on whom.' });
 export type AdminTerms = z.infer<typeof AdminTerms>;
-
-export const DryRun = z
-  .boolean()
-  .optional()
-  .describe('Changes nothing, and counts the agents that would lose something.');
-
-/** What a dry run adds to the answer. */
-export const Foreseen = z.object({
-  dry_run: z.literal(true),
-  affected: z
-    .int()
-    .describe('The agents that would lose checks and OAuth tokens, or some of their authority.'),
-  affected_ids: z.array(Id).describe('The first of them.'),
-});
-export type Foreseen = z.infer<typeof Foreseen>;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ChainEntry, EntryContext } from './chain-entry.ts';
 import * as field from './fields.ts';
+import { DryRun, Foreseen } from './impact.ts';
 import { DependsOn, Intent } from './intents.ts';
 import { EcPublicKey, SubmittedEcKey } from './keys.ts';
 import { MarkedBy } from './marks.ts';
@@ -134,7 +135,12 @@ export type RenewRequest = z.infer<typeof RenewRequest>;
 export const EmptyRequest = z.strictObject({}).meta({ id: 'EmptyRequest', examples: [{}] });
 
 export const TrustPatch = z
-  .strictObject({ e_base: field.EBase, risk: field.Fraction, lineage: z.enum(words.LINEAGE_CLASSES) })
+  .strictObject({
+    e_base: field.EBase,
+    risk: field.Fraction,
+    lineage: z.enum(words.LINEAGE_CLASSES),
+    dry_run: DryRun,
+  })
   .partial()
   .meta({ id: 'TrustPatch', examples: [{ risk: 0.1 }] });
 export type TrustPatch = z.infer<typeof TrustPatch>;
@@ -235,5 +241,8 @@ export const SpawnedAgent = AgentWithCredential.extend({ dct: DelegationDctTuple
   id: 'SpawnedAgent',
 });
 export type SpawnedAgent = z.infer<typeof SpawnedAgent>;
+
+export const ChangedAgent = Agent.extend(Foreseen.partial().shape).meta({ id: 'ChangedAgent' });
+export type ChangedAgent = z.infer<typeof ChangedAgent>;
 
 export const AgentPage = field.pageOf(Agent, 'AgentPage');

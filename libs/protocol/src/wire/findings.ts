@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CaseQuery, RootLabel } from './cases.ts';
 import { Id, pageOf, text, Time, Tokens } from './fields.ts';
+import { DryRun, Foreseen } from './impact.ts';
 
 export const FINDING_STATUSES = ['open', 'confirmed', 'dismissed'] as const;
 
@@ -78,6 +79,7 @@ export const FindingReview = z
       .boolean()
       .describe('Confirming seals every member. Dismissing lets this sender go on with these members.'),
     note: text(1, 1000).optional(),
+    dry_run: DryRun,
     members: z
       .array(Id)
       .optional()
@@ -85,6 +87,9 @@ export const FindingReview = z
   })
   .meta({ id: 'FindingReview', examples: [{ confirm: false, note: 'The audit engagement covers this.' }] });
 export type FindingReview = z.infer<typeof FindingReview>;
+
+export const ReviewedFinding = Finding.extend(Foreseen.partial().shape).meta({ id: 'ReviewedFinding' });
+export type ReviewedFinding = z.infer<typeof ReviewedFinding>;
 
 export const FindingQuery = CaseQuery.extend({
   status: z.enum(FINDING_STATUSES).optional(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { adminTermFields, DryRun, Foreseen } from './admin-terms.ts';
+import { adminTermFields } from './admin-terms.ts';
+import { DryRun, Foreseen } from './impact.ts';
 import { Grants, Id, pageOf, RetryId, text, Time, Tokens, Uri } from './fields.ts';
 import { providerAddressFault } from './issuer-addresses.ts';
 import { ROLES } from './vocabulary.ts';

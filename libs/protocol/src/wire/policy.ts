@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EBase, Fraction, GraceSeconds, MaxDepth, Stake, TtlSeconds } from './fields.ts';
+import { DryRun, Foreseen } from './impact.ts';
 import { COHERENCE_MODES } from './vocabulary.ts';
 
 const Coherence = z.strictObject({
@@ -77,10 +78,14 @@ export const PolicyPatch = Settings.extend({
   coherence: Coherence.partial(),
   swarm: SwarmPolicy.partial(),
   trust: TrustRules.extend({ tiers: Tiers.partial() }).partial(),
+  dry_run: DryRun,
 })
   .partial()
   .meta({ id: 'PolicyPatch', examples: [{ grace_seconds: 60 }] });
 export type PolicyPatch = z.infer<typeof PolicyPatch>;
+
+export const PatchedPolicy = Settings.extend(Foreseen.partial().shape).meta({ id: 'PatchedPolicy' });
+export type PatchedPolicy = z.infer<typeof PatchedPolicy>;
 
 export const DEFAULT_POLICY: Policy = {
   grace_seconds: 60,
@@ -106,7 +111,7 @@ export const DEFAULT_POLICY: Policy = {
   },
 };
 
-export function patchedPolicy(policy: Policy, patch: PolicyPatch): Policy {
+export function patchedPolicy(policy: Policy, { dry_run: _dryRun, ...patch }: PolicyPatch): Policy {
   return {
     ...policy,
     ...patch,

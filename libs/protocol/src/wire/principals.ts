@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { adminTermFields, AdminTerms, BUDGET_PERIODS, DryRun, Foreseen } from './admin-terms.ts';
+import { adminTermFields, AdminTerms, BUDGET_PERIODS } from './admin-terms.ts';
+import { DryRun, Foreseen } from './impact.ts';
 import {
   EBase,
   Fraction,

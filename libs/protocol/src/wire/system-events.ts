@@ -186,6 +186,11 @@ export const SYSTEM_EVENTS = {
     'DENIED',
     z.strictObject({ tuple_hash: Digest, tuple_type: z.string(), ...refused }),
   ],
+  'cascade.repeated': [
+    'lifecycle',
+    'RECORDED',
+    z.strictObject({ cascade_id: Id, kind: z.enum(words.EVENT_KINDS), reason: z.string() }),
+  ],
   'cascade.started': [
     'lifecycle',
     'RECORDED',

@@ -17,6 +17,7 @@ export const TreeNode = Agent.pick({
   purpose: true,
   authority_scope: true,
   ceiling: true,
+  effective_scope: true,
   held_intent_id: true,
   grace_deadline: true,
   created_at: true,
@@ -24,6 +25,11 @@ export const TreeNode = Agent.pick({
   .extend({
     child_count: z.int(),
     descendant_count: z.int().describe('All that were spawned below it, whatever their status.'),
+    sealed_count: z.int().describe('How many of those are sealed.'),
+    obstacle_to_reinstating: z
+      .string()
+      .nullable()
+      .describe('For a suspended agent: why a reinstatement by the reader would be refused, if it would.'),
     meters: Budget.shape.meters,
   })
   .meta({ id: 'TreeNode', description: 'What it takes to draw an agent in its tree.' });

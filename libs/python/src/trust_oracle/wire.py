@@ -275,7 +275,7 @@ class ActionDctTuple(TypedDict):
 
 
 class SystemTupleTupleData(TypedDict):
-    event: Literal["key.published", "key.activated", "key.compromised", "log.restored", "key.change_ordered", "key.master_rotated", "key.secret_rotated", "log.moved", "receipt.issued", "tree.erased", "agreement.created", "agreement.changed", "presentation.permitted", "presentation.denied", "security.presentation_tampered", "webhook.created", "webhook.changed", "webhook.deleted", "webhook.tested", "webhook.secret_rotated", "webhook.redelivery_ordered", "issuer.added", "issuer.changed", "issuer.removed", "principal.linked", "principal.signed_in", "token.revoked", "policy.changed", "principal.created", "principal.changed", "principal.key_replaced", "rule.saved", "rule.removed", "rules.matched", "coherence.calibrated", "security.swarm_detected", "finding.reviewed", "chain.opened", "chain.denied", "spawn.denied", "intent.held", "intent.denied", "intent.reviewed", "intent.withdrawn", "instruction.added", "instruction.held", "instruction.denied", "approval.requested", "approval.voted", "dct.denied", "action.permitted", "action.denied", "action.observed", "refusals.counted", "tuple.accepted", "tuple.rejected", "cascade.started", "agent.status_changed", "agent.blocked", "agent.unblocked", "agent.reinstated", "agent.renewed", "agent.credential_replaced", "agent.monitor_token_issued", "agent.trust_changed", "security.chain_integrity_failure"]
+    event: Literal["key.published", "key.activated", "key.compromised", "log.restored", "key.change_ordered", "key.master_rotated", "key.secret_rotated", "log.moved", "receipt.issued", "tree.erased", "agreement.created", "agreement.changed", "presentation.permitted", "presentation.denied", "security.presentation_tampered", "webhook.created", "webhook.changed", "webhook.deleted", "webhook.tested", "webhook.secret_rotated", "webhook.redelivery_ordered", "issuer.added", "issuer.changed", "issuer.removed", "principal.linked", "principal.signed_in", "token.revoked", "policy.changed", "principal.created", "principal.changed", "principal.key_replaced", "rule.saved", "rule.removed", "rules.matched", "coherence.calibrated", "security.swarm_detected", "finding.reviewed", "chain.opened", "chain.denied", "spawn.denied", "intent.held", "intent.denied", "intent.reviewed", "intent.withdrawn", "instruction.added", "instruction.held", "instruction.denied", "approval.requested", "approval.voted", "dct.denied", "action.permitted", "action.denied", "action.observed", "refusals.counted", "tuple.accepted", "tuple.rejected", "cascade.repeated", "cascade.started", "agent.status_changed", "agent.blocked", "agent.unblocked", "agent.reinstated", "agent.renewed", "agent.credential_replaced", "agent.monitor_token_issued", "agent.trust_changed", "security.chain_integrity_failure"]
     category: Literal["decision", "administration", "lifecycle", "security"]
     decision: Literal["PERMITTED", "DENIED", "HELD", "RECORDED"]
     mode: NotRequired[Literal["ENFORCE", "AUDIT_ONLY"]]
@@ -481,6 +481,28 @@ class Budget(TypedDict):
     principal_limits: NotRequired[list[BudgetPrincipalLimitsItem]]
 
 
+class CascadeFurtherReasonsItem(TypedDict):
+    actor: str
+    reason: str
+    created_at: str
+
+
+class ImpactAgentsItem(TypedDict):
+    id: str
+    outcome: Literal["sealed", "terminated", "suspended", "reinstated", "grace", "blocked", "narrowed", "gated"]
+    status: Literal["registered", "pending", "active", "grace", "suspended", "terminated"]
+    co_sponsored: bool
+
+
+class Impact(TypedDict):
+    total: int
+    outcomes: dict[str, int]
+    co_sponsored: int
+    agents: list[ImpactAgentsItem]
+    below: dict[str, int]
+    exact: bool
+
+
 class Cascade(TypedDict):
     id: str | None
     kind: Literal["narrow", "amend", "revoke", "terminate", "seal", "reinstate", "lockdown", "dispute"]
@@ -488,17 +510,24 @@ class Cascade(TypedDict):
     principal_id: str | None
     scope: list[str] | None
     kept: NotRequired[list[str]]
+    lost: NotRequired[list[str]]
     unmatched: NotRequired[list[str]]
     reason: str
+    further_reasons: NotRequired[list[CascadeFurtherReasonsItem]]
+    repeated: NotRequired[Literal[True]]
+    reason_recorded: NotRequired[bool]
     withheld: NotRequired[Literal["sealed"]]
     actor: str
     dry_run: bool
     status: Literal["propagating", "waiting", "done"]
     created_at: str
     deadline: str
+    in_grace: NotRequired[bool]
+    undone: NotRequired[bool]
     affected: int | None
     affected_ids: NotRequired[list[str]]
     affected_below: NotRequired[dict[str, int]]
+    impact: NotRequired[Impact]
 
 
 ScopeToken = str

@@ -96,7 +96,7 @@ export class Agents extends Routes {
     return this.http.create(at('agents', id, 'seal'), request);
   }
 
-  reinstate(id: string, request: wire.ReinstateRequest): Promise<wire.Agent> {
+  reinstate(id: string, request: wire.ReinstateRequest): Promise<wire.ChangedAgent> {
     return this.http.once('POST', at('agents', id, 'reinstate'), request);
   }
 

@@ -15,6 +15,7 @@ import { idCursor, scanPage } from '../../platform/http/paging.ts';
 import { notFound } from '../../platform/http/problem.ts';
 import { findEvent, type EventRecord } from '../../store/events/event-record.ts';
 import { cascadeView } from '../lifecycle/cascade-view.ts';
+import { readAftermaths, type Aftermath } from '../../store/events/aftermath.ts';
 import { readEventBatch, type EventSet } from '../../store/events/event-list.ts';
 
 export async function readCascade({ prisma, sql }: Database, caller: Caller, id: string): Promise<Cascade> {
@@ -25,7 +26,8 @@ export async function readCascade({ prisma, sql }: Database, caller: Caller, id:
     ? mayReadAgent(caller, lineage)
     : hasRole(caller, ...OVERSEERS) || (caller.kind === 'principal' && caller.id === event.principalId);
   if (!mayRead) throw notFound('cascade');
-  return viewOf(event, lineage !== undefined && isWithheld(caller, lineage));
+  const aftermaths = await readAftermaths(sql, [event.id]);
+  return viewOf(event, aftermaths.get(event.id), lineage !== undefined && isWithheld(caller, lineage));
 }
 
 /** Newest first. */
@@ -34,12 +36,20 @@ export async function listCascades(sql: Sql, caller: Caller, query: CascadeQuery
   return scanPage(query, async (cursor, count) => {
     const batch = {
       status: query.status,
+      isRunning: query.in_grace !== undefined,
       after: idCursor(cursor),
       count,
       readsSealed: mayReadSealed(caller),
     };
     const events = set ? await readEventBatch(sql, set, batch) : [];
-    return events.map((event) => ({ cursor: event.id, item: viewOf(event, event.isHidden) }));
+    const aftermaths = await readAftermaths(
+      sql,
+      events.map(({ id }) => id),
+    );
+    return events.map((event) => {
+      const cascade = viewOf(event, aftermaths.get(event.id), event.isHidden);
+      return { cursor: event.id, item: !query.in_grace || cascade.in_grace ? cascade : undefined };
+    });
   });
 }
 
@@ -55,6 +65,11 @@ async function readableEvents(
   return lineage && mayReadChain(caller, lineage) ? { kind: 'covering', lineage } : undefined;
 }
 
-function viewOf(event: EventRecord, isHidden: boolean): Cascade {
-  return isHidden ? withheldCascade(cascadeView(event)) : cascadeView(event);
+function viewOf(event: EventRecord, aftermath: Aftermath | undefined, isHidden: boolean): Cascade {
+  const cascade = {
+    ...cascadeView(event),
+    in_grace: aftermath?.inGrace ?? false,
+    undone: aftermath?.undone ?? false,
+  };
+  return isHidden ? withheldCascade(cascade) : cascade;
 }

@@ -1,6 +1,6 @@
 import { Body, Controller, Get, Post, Query } from '@nestjs/common';
 import {
-  Agent,
+  ChangedAgent,
   Cascade,
   CascadePage,
   CascadeQuery,
@@ -88,14 +88,14 @@ export class CascadesController {
     ...cascading,
     summary: 'Let a suspended agent declare again',
     description:
-      "For a superior; only an admin undoes an admin's revocation, and only the root principal or an admin undoes that principal's, or a dispute. Its descendants are terminated.",
-    answers: { 200: Agent },
+      "For a superior; only an admin undoes an admin's revocation, and only the root principal or an admin undoes that principal's, or a dispute. Its descendants are terminated, and so are the agents that it co-sponsors.",
+    answers: { 200: ChangedAgent },
   })
   reinstateAgent(
     @Caller() caller: Caller,
     @PathId() id: string,
     @Body({ schema: ReinstateRequest }) request: ReinstateRequest,
-  ): Promise<Agent> {
+  ): Promise<ChangedAgent> {
     return this.cascades.reinstate(caller, id, request);
   }
 

@@ -15,9 +15,9 @@ import {
 } from '#protocol/authority';
 import {
   effectOfCap,
-  type Agent,
   type Cascade,
   type CascadeQuery,
+  type ChangedAgent,
   type EventKind,
   type NarrowRequest,
   type Page,
@@ -26,7 +26,6 @@ import {
   type Severity,
 } from '#protocol/wire';
 import { newTask } from '../../store/lineage/agent-record.ts';
-import { AgentsService } from '../delegation/agents.service.ts';
 import { loadLineage, type AgentLineage } from '../../store/lineage/lineages.ts';
 import { assertSuperior } from '../access/superiors.ts';
 import { aboutTask } from '../lifecycle/task-tuples.ts';
@@ -34,18 +33,19 @@ import { catchUpRecord } from '../lifecycle/catch-up.ts';
 import { changeTrust } from '../principals/trust-writes.ts';
 import { assertMayKeepUp, UpkeepService } from '../delegation/upkeep.service.ts';
 import type { Caller } from '../access/caller.ts';
-import { Database, type Sql } from '../../platform/database/database.ts';
+import { Database } from '../../platform/database/database.ts';
 import { principalLock, treeLock } from '../../store/sql/locks.ts';
 import { Store } from '../../store/commit/store.ts';
+import type { Writer } from '../../store/commit/writer.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { conflict, forbidden, invalid, refused } from '../../platform/http/problem.ts';
-import { requestHashOf } from '../../platform/http/retries.ts';
+import { inEarnest, requestHashOf } from '../../platform/http/retries.ts';
 import { assertMayNarrowAgain } from './refused-narrowings.ts';
 import { listCascades, readCascade } from './cascade-reads.ts';
-import { dryRun } from '../lifecycle/dry-run.ts';
+import { foreseeCascade } from '../lifecycle/dry-run.ts';
 import { cascadeView } from '../lifecycle/cascade-view.ts';
 import { imposeEvent, markBinding, startEvent, type Order } from '../lifecycle/events.ts';
-import { earlierOrder } from './repeats.ts';
+import { addReason, earlierOrder, earlierView, type Earlier } from './repeats.ts';
 import { releaseBondsBelow } from '../../store/agents/stakes.ts';
 
 type CascadeRequest = SealRequest & Partial<NarrowRequest>;
@@ -66,7 +66,6 @@ export class CascadesService {
   constructor(
     private readonly store: Store,
     private readonly database: Database,
-    private readonly agents: AgentsService,
     private readonly upkeep: UpkeepService,
   ) {}
 
@@ -80,30 +79,51 @@ export class CascadesService {
 
   async start(caller: Caller, agentId: string, kind: EventKind, request: CascadeRequest): Promise<Cascade> {
     const { id, scope, reason, severity, grace_seconds: graceSeconds } = request;
-    const asked = { ...request, agentId, kind };
+    const asked = { ...inEarnest(request), agentId, kind };
     const requestHash = requestHashOf(caller, asked);
     const order: Order = { id, kind, scope, reason, severity, graceSeconds, requestHash };
+    if (!request.dry_run) return this.give(this.store, caller, agentId, order);
+    const rehearsal = this.store.rehearsal();
+    return foreseeCascade(this.database.sql, rehearsal, await this.give(rehearsal, caller, agentId, order));
+  }
+
+  async reinstate(caller: Caller, id: string, { reason, dry_run }: ReinstateRequest): Promise<ChangedAgent> {
+    const seen = await loadLineage(this.database.sql, id);
+    assertMayKeepUp(caller, seen);
+    assertMayReinstate(caller, seen);
+    const { body } = await this.upkeep.changed(id, { dry_run }, (writer) =>
+      this.upkeep.asSuperior(
+        caller,
+        id,
+        (tx, lineage) => {
+          assertMayReinstate(caller, lineage);
+          reinstate(tx, lineage, reason);
+        },
+        writer,
+      ),
+    );
+    return body;
+  }
+
+  private async give(writer: Writer, caller: Caller, agentId: string, order: Order): Promise<Cascade> {
+    const { scope, severity } = order;
     const seen = await loadLineage(this.database.sql, agentId);
     assertMayOrder(caller, seen, order);
-    if (request.dry_run) {
-      return {
-        ...(await dryRun(this.database.sql, caller, subjectOf(seen), order)),
-        ...effectOn(seen, order),
-      };
-    }
-
-    const repeated = await repeatedAnswer(this.database.sql, caller, seen, order);
-    if (repeated) return repeated;
-    if (scope) await assertMayNarrowAgain(this.database.sql, caller, seen);
+    const earlier = await earlierOrder(this.database.sql, caller, seen, order);
+    if (earlier && earlier.reason !== 'free') return repeatedAnswer(caller, seen, order, earlier);
+    if (scope && !earlier) await assertMayNarrowAgain(this.database.sql, caller, seen);
 
     // A seal with a severity lowers the sponsor's trust. If that is a root, all the principal's trees share it.
     const locks = severity
       ? principalLock(seen.principal.id, 'exclusive')
       : treeLock(subjectOf(seen), 'exclusive');
-    return this.store.writeAgent({ locks, author: caller }, agentId, async (tx, lineage) => {
+    return writer.writeAgent({ locks, author: caller }, agentId, async (tx, lineage) => {
       assertMayOrder(caller, lineage, order);
-      const twin = await repeatedAnswer(tx.sql, caller, lineage, order);
-      if (twin) return twin;
+      const twin = await earlierOrder(tx.sql, caller, lineage, order);
+      if (twin) {
+        const kept = twin.reason === 'free' ? addReason(tx, caller, lineage, twin.event, order) : twin;
+        return repeatedAnswer(caller, lineage, order, kept);
+      }
       if (scope) await assertMayNarrowAgain(tx.sql, caller, lineage);
       const effect = effectOn(lineage, order);
       const event = imposeEvent(tx, lineage, order);
@@ -111,37 +131,23 @@ export class CascadesService {
       return { ...cascadeView(event), ...effect };
     });
   }
-
-  async reinstate(caller: Caller, id: string, { reason }: ReinstateRequest): Promise<Agent> {
-    const seen = await loadLineage(this.database.sql, id);
-    assertMayKeepUp(caller, seen);
-    assertMayReinstate(caller, seen);
-    await this.upkeep.asSuperior(caller, id, (tx, lineage, agent) => {
-      assertMayReinstate(caller, lineage);
-      catchUpRecord(tx, lineage);
-      const undoes = standingOf(lineage).lapse;
-      markBinding(tx, lineage);
-      const cascade_id = startEvent(tx, agent, { kind: 'reinstate', reason, undoes }).id;
-      const notice = { type: 'agent.reinstated', status: 'registered', cascade_id } as const;
-      const { digest } = tx.ledger.system(
-        'agent.reinstated',
-        { cascade_id },
-        { ...aboutTask(agent), notice },
-      );
-      Object.assign(agent, {
-        intentId: null,
-        heldIntentId: null,
-        declaredScope: null,
-        task: newTask(digest),
-      });
-      // Its descendants end here. Their sponsors may stake again at once, without waiting for the worker.
-      releaseBondsBelow(tx, agent);
-    });
-    return this.agents.view(await loadLineage(this.database.sql, id));
-  }
 }
 
-function effectOn(lineage: AgentLineage, { scope }: Order): Pick<Cascade, 'kept' | 'unmatched'> {
+function reinstate(tx: Transaction, lineage: AgentLineage, reason: string): void {
+  const agent = subjectOf(lineage);
+  catchUpRecord(tx, lineage);
+  const undoes = standingOf(lineage).lapse;
+  markBinding(tx, lineage);
+  const cascade_id = startEvent(tx, agent, { kind: 'reinstate', reason, undoes }).id;
+  const notice = { type: 'agent.reinstated', status: 'registered', cascade_id } as const;
+  const { digest } = tx.ledger.system('agent.reinstated', { cascade_id }, { ...aboutTask(agent), notice });
+  Object.assign(agent, { intentId: null, heldIntentId: null, declaredScope: null, task: newTask(digest) });
+  // Its descendants end here. Their sponsors may stake again at once, without waiting for the worker.
+  releaseBondsBelow(tx, agent);
+  agent.bonded = 0;
+}
+
+function effectOn(lineage: AgentLineage, { scope }: Order): Pick<Cascade, 'kept' | 'lost' | 'unmatched'> {
   return scope ? effectOfCap(standingOf(lineage).ceiling, scope) : {};
 }
 
@@ -167,15 +173,8 @@ function assertMayReinstate(caller: Caller, lineage: AgentLineage): void {
   throw PROBLEMS[obstacle.reason](obstacle.reason, obstacle.detail);
 }
 
-async function repeatedAnswer(
-  sql: Sql,
-  caller: Caller,
-  lineage: AgentLineage,
-  order: Order,
-): Promise<Cascade | undefined> {
-  const earlier = await earlierOrder(sql, caller, lineage, order);
-  if (!earlier) return undefined;
-  const answer = cascadeView(earlier);
+function repeatedAnswer(caller: Caller, lineage: AgentLineage, order: Order, earlier: Earlier): Cascade {
+  const answer = earlierView(earlier);
   return isWithheld(caller, lineage) ? withheldCascade(answer) : { ...answer, ...effectOn(lineage, order) };
 }
 

@@ -4,6 +4,7 @@ import {
   AgentPage,
   AgentQuery,
   AgentWithCredential,
+  ChangedAgent,
   EmptyRequest,
   RenewRequest,
   TrustPatch,
@@ -102,7 +103,7 @@ export class AgentsController {
       "Falling into hibernation revokes it. A root's figures are its principal's, and change with it.",
     callers: ['admin'],
     rateLimit: 'never',
-    answers: { 200: Agent },
+    answers: { 200: ChangedAgent },
     versioned: true,
     conditional: true,
   })
@@ -111,7 +112,7 @@ export class AgentsController {
     @PathId() id: string,
     @Body({ schema: TrustPatch }) patch: TrustPatch,
     @Precondition() precondition: Precondition,
-  ): Promise<Versioned<Agent>> {
+  ): Promise<Versioned<ChangedAgent>> {
     return this.upkeep.setTrust(caller, id, patch, precondition);
   }
 }

@@ -1,5 +1,13 @@
 import { Injectable } from '@nestjs/common';
-import { hasRole, isWithheld, mayReadChain, OVERSEERS, subjectOf, withheldAgent } from '#protocol/authority';
+import {
+  hasRole,
+  isWithheld,
+  mayReadChain,
+  obstacleToReinstating,
+  OVERSEERS,
+  subjectOf,
+  withheldAgent,
+} from '#protocol/authority';
 import { TreeNode, type ChainQuery, type Page } from '#protocol/wire';
 import { budgetsFor } from '../access/budgets.ts';
 import { agentView } from './agent-view.ts';
@@ -66,12 +74,19 @@ export class TreesService {
     const budgetOf = await budgetsFor(sql, caller, lineages);
     return lineages.map((lineage) => {
       const agent = agentView(this.zone.name, lineage, undefined);
-      const { children = 0, descendants = 0 } = sizes.get(agent.id) ?? {};
+      const { children = 0, descendants = 0, sealed = 0 } = sizes.get(agent.id) ?? {};
       const shown = isWithheld(caller, lineage)
         ? { ...withheldAgent(agent), meters: {} }
         : { ...agent, meters: budgetOf(lineage).meters };
+      const obstacle = agent.status === 'suspended' ? obstacleToReinstating(lineage, caller) : undefined;
       // Parsing drops the members of an agent that a node does not have.
-      return TreeNode.parse({ ...shown, child_count: children, descendant_count: descendants });
+      return TreeNode.parse({
+        ...shown,
+        child_count: children,
+        descendant_count: descendants,
+        sealed_count: sealed,
+        obstacle_to_reinstating: obstacle?.detail ?? null,
+      });
     });
   }
 }

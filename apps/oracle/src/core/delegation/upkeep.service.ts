@@ -10,13 +10,22 @@ import {
   type Trust,
 } from '#protocol/authority';
 import { rfc3339 } from '#protocol/wire';
-import type { Agent, AgentWithCredential, Policy, RenewRequest, TrustPatch } from '#protocol/wire';
+import type {
+  Agent,
+  AgentWithCredential,
+  ChangedAgent,
+  Policy,
+  RenewRequest,
+  TrustPatch,
+} from '#protocol/wire';
 import type { Caller } from '../access/caller.ts';
 import { issueSecret } from '../../platform/crypto/secrets.ts';
 import { Openers } from './openers.ts';
 import { Database } from '../../platform/database/database.ts';
 import { principalLock, treeLock } from '../../store/sql/locks.ts';
 import { Store } from '../../store/commit/store.ts';
+import type { Writer } from '../../store/commit/writer.ts';
+import { afterRehearsal, foresee } from '../lifecycle/dry-run.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { conflict, invalid, refused } from '../../platform/http/problem.ts';
 import { Vault } from '../../platform/crypto/vault.ts';
@@ -79,17 +88,31 @@ export class UpkeepService {
     id: string,
     patch: TrustPatch,
     precondition: Precondition,
-  ): Promise<Versioned<Agent>> {
+  ): Promise<Versioned<ChangedAgent>> {
     const { principal } = await loadLineage(this.database.sql, id);
-    await this.store.writeAgent(
-      { locks: principalLock(principal.id, 'exclusive'), author: caller },
-      id,
-      (tx, lineage) => {
+    const locks = principalLock(principal.id, 'exclusive');
+    return this.changed(id, { dry_run: patch.dry_run, reader: caller }, (writer) =>
+      writer.writeAgent({ locks, author: caller }, id, (tx, lineage) => {
         precondition(agentVersion(subjectOf(lineage)));
         return changeTrust(tx, lineage, patchedTrust(subjectOf(lineage), patch, tx.policy));
-      },
+      }),
     );
-    return this.agents.get(caller, id);
+  }
+
+  /** Makes a change, or rehearses it, and answers with the agent as it then stands. */
+  async changed(
+    id: string,
+    { dry_run, reader }: { dry_run?: boolean; reader?: Caller },
+    change: (writer: Writer) => Promise<unknown>,
+  ): Promise<Versioned<ChangedAgent>> {
+    const { sql } = this.database;
+    const rehearsal = dry_run ? this.store.rehearsal() : undefined;
+    await change(rehearsal ?? this.store);
+    const lineage = await loadLineage(sql, id);
+    const version = agentVersion(subjectOf(lineage));
+    if (!rehearsal) return { body: await this.agents.view(lineage, reader), version };
+    const agent = await this.agents.view(afterRehearsal(lineage, rehearsal), reader);
+    return { body: { ...agent, ...(await foresee(sql, rehearsal)) }, version };
   }
 
   /** Changes an agent under its tree's lock. The caller's right is checked before the lock too, so that a stranger cannot make a tree wait. */
@@ -97,11 +120,12 @@ export class UpkeepService {
     caller: Caller,
     id: string,
     change: (tx: Transaction, lineage: AgentLineage, agent: AgentRecord) => void,
+    writer: Writer = this.store,
   ): Promise<AgentLineage> {
     const seen = await loadLineage(this.database.sql, id);
     assertMayKeepUp(caller, seen);
     const locks = treeLock(subjectOf(seen), 'exclusive');
-    return this.store.writeAgent({ locks, author: caller }, id, (tx, lineage) => {
+    return writer.writeAgent({ locks, author: caller }, id, (tx, lineage) => {
       assertMayKeepUp(caller, lineage);
       if (standingOf(lineage).sealed)
         throw conflict('chain_sealed', 'The chain is sealed for good. Open a new one.');

@@ -10,7 +10,8 @@ import {
   type SiblingReview,
 } from '#protocol/authority';
 import type { Sql } from '../../platform/database/database.ts';
-import { Store, type Write } from '../../store/commit/store.ts';
+import { Store } from '../../store/commit/store.ts';
+import type { Write } from '../../store/commit/writer.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { readLastReview, readWaitingIntents } from '../../store/intents/same-text.ts';
 import type { IntentRecord } from '../../store/lineage/intent-record.ts';

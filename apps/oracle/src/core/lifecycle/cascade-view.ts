@@ -9,6 +9,9 @@ export function cascadeView(event: EventRecord): Cascade {
     principal_id: event.agentId === null ? event.principalId : null,
     scope: event.scope,
     reason: event.reason,
+    ...(event.repeats && {
+      further_reasons: event.repeats.map(({ actor, reason, at }) => ({ actor, reason, created_at: at })),
+    }),
     actor: event.actor,
     dry_run: false,
     status: event.status,

@@ -1,53 +1,115 @@
-import { isAffectedBy, subjectOf, withEvent } from '#protocol/authority';
-import { DRY_RUN_SAMPLE_SIZE, type Cascade } from '#protocol/wire';
-import { loadLineages, type AgentLineage } from '../../store/lineage/lineages.ts';
-import { idsInChainsOpenedBy, loadDescendants, type Batch } from '../../store/lineage/subtrees.ts';
-import type { Caller } from '../access/caller.ts';
+// A dry run gives the order to a `Rehearsal`, lays what that would have stored over each agent that it can reach,
+// and asks the authority function about the agent with and without it.
+import {
+  effectsOf,
+  fateOf,
+  isAffectedBy,
+  membersOf,
+  subjectOf,
+  withChanges,
+  type Changes,
+} from '#protocol/authority';
+import type { Cascade, EventKind, Foreseen } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
-import type { Place } from '../../store/sql/place.ts';
-import { authorityEventOf } from '../../store/events/event-record.ts';
-import { cascadeView } from './cascade-view.ts';
-import { draftEvent, type Order } from './events.ts';
-import { readClock } from '../../store/sql/clock.ts';
+import { UNNUMBERED } from '../../store/commit/instant.ts';
+import type { Rehearsal } from '../../store/commit/rehearsal.ts';
+import { MOST_SCANNED, readAlike, type Alike, type Reach } from '../../store/lineage/alike.ts';
+import { lineagesById, type AgentLineage } from '../../store/lineage/lineages.ts';
+import { BATCH_BYTES, withinBytes, type Descendants } from '../../store/lineage/subtrees.ts';
+import { totalWeight } from '../../store/lineage/weights.ts';
+import { impactOf, tallyOf, type Judged } from './impact.ts';
 
 const BATCH_SIZE = 500;
+const MOST_GROUPS = 12_000;
+/** Of scopes and terms, counted once for each group that is judged against them. */
+const MOST_BYTES = 256 * BATCH_BYTES;
 
-/** Asks the authority function what the event would do. It takes no lock and writes nothing. */
-export async function dryRun(sql: Sql, caller: Caller, on: Place, order: Order): Promise<Cascade> {
-  const occasion = {
-    now: await readClock(sql),
-    position: Number.MAX_SAFE_INTEGER,
-    policy: caller.policy,
-    author: caller,
-  };
-  const draft = draftEvent(occasion, on, order);
-  const event = authorityEventOf(draft);
-
-  const sample: string[] = [];
-  const below = new Map<string, number>();
-  let affected = 0;
-  for await (const lineages of candidatesOf(sql, on, order)) {
-    const hit = lineages.filter((lineage) => isAffectedBy(withEvent(lineage, draft.agentId, event), event));
-    affected += hit.length;
-    sample.push(...hit.slice(0, DRY_RUN_SAMPLE_SIZE - sample.length).map((lineage) => subjectOf(lineage).id));
-    for (const id of hit.flatMap((lineage) => subjectOf(lineage).path.slice(0, -1)))
-      below.set(id, (below.get(id) ?? 0) + 1);
-  }
-  const largest = [...below].sort(([, a], [, b]) => b - a).slice(0, DRY_RUN_SAMPLE_SIZE);
-  const hits = { affected, affected_ids: sample, affected_below: Object.fromEntries(largest) };
-  return { ...cascadeView(draft), id: null, dry_run: true, status: 'done', ...hits };
+interface Forecast {
+  judged: Judged[];
+  exact: boolean;
 }
 
-/** In batches, the agents that the event could affect. A delegate's lockdown also reaches the chains that it opened. */
-async function* candidatesOf(sql: Sql, on: Place, { kind }: Order): AsyncGenerator<AgentLineage[]> {
-  for (let after: readonly string[] | undefined = []; after;) {
-    const { lineages, next }: Batch = await loadDescendants(sql, on, after, 'living');
-    yield lineages;
-    after = next;
+/** What a dry run adds to the answer of a change that is not a cascade. */
+export async function foresee(sql: Sql, rehearsal: Rehearsal): Promise<Foreseen> {
+  const { judged, exact } = await forecast(sql, rehearsal);
+  const { count, ids } = tallyOf(judged.filter(({ loses }) => loses));
+  return { dry_run: true, affected: count, affected_ids: ids, impact: impactOf(judged, exact) };
+}
+
+/** The rehearsed cascade as a dry run's answer. Its `affected` is what the worker would come to count. */
+export async function foreseeCascade(sql: Sql, rehearsal: Rehearsal, cascade: Cascade): Promise<Cascade> {
+  const { judged, exact } = await forecast(sql, rehearsal, cascade.kind);
+  const { count, ids, below } = tallyOf(judged.filter(({ isAffected }) => isAffected));
+  const counts = { affected: count, affected_ids: ids, affected_below: below };
+  return { ...cascade, id: null, dry_run: true, status: 'done', ...counts, impact: impactOf(judged, exact) };
+}
+
+/** The lineage as it would stand after the rehearsed write. */
+export function afterRehearsal(lineage: AgentLineage, { staged }: Rehearsal): AgentLineage {
+  return staged ? withChanges({ ...lineage, now: staged.now }, staged.changes) : lineage;
+}
+
+async function forecast(sql: Sql, { staged }: Rehearsal, kind?: EventKind): Promise<Forecast> {
+  if (!staged) return { judged: [], exact: true };
+  const { changes, now } = staged;
+  const groups = await readAlike(sql, reachOf(changes), now, MOST_GROUPS + 1);
+  const judged: Judged[] = [];
+  let [done, bytes] = [0, 0];
+  while (done < Math.min(groups.length, MOST_GROUPS) && bytes < MOST_BYTES) {
+    const batch = withinBytes(groups.slice(done, done + BATCH_SIZE), BATCH_BYTES, ({ weight }) => weight);
+    const lineages = await lineagesById(
+      sql,
+      batch.map(({ ids }) => ids[0]),
+    );
+    const weigh = ({ ids }: Alike): number => {
+      const lineage = lineages.get(ids[0]);
+      return lineage ? totalWeight(membersOf(lineage)) : 0;
+    };
+    // Other requests get their turn between batches, so one below heavy ancestors is cut short.
+    for (const group of withinBytes(batch, 8 * BATCH_BYTES, weigh)) {
+      const lineage = lineages.get(group.ids[0]);
+      if (lineage) judged.push(judge(group, { ...lineage, now }, changes, kind));
+      [done, bytes] = [done + 1, bytes + weigh(group)];
+    }
   }
-  if (kind !== 'lockdown') return;
-  const delegated = await idsInChainsOpenedBy(sql, on.rootPrincipalId);
-  for (let start = 0; start < delegated.length; start += BATCH_SIZE) {
-    yield await loadLineages(sql, delegated.slice(start, start + BATCH_SIZE));
-  }
+  const scanned = groups.reduce((sum, { count }) => sum + count, 0);
+  return { judged, exact: done === groups.length && scanned < MOST_SCANNED };
+}
+
+function judge({ ids, count }: Alike, before: AgentLineage, changes: Changes, kind?: EventKind): Judged {
+  const after = withChanges(before, changes);
+  const { id, path, depth } = subjectOf(before);
+  const isChanged = (member: string): boolean => changes.places.has(member);
+  const ordered = membersOf(after)
+    .filter((member) => member.id !== id || depth === 0)
+    .flatMap(({ events }) => events)
+    .filter((event) => event.kind === kind && event.position === UNNUMBERED);
+  return {
+    ...fateOf(before, after),
+    ids,
+    count,
+    above: path.slice(0, -1),
+    isAffected: ordered.some((event) => isAffectedBy(after, event)),
+    isCoSponsored: before.coAncestors.some((ancestor) => isChanged(ancestor.id)) && !path.some(isChanged),
+  };
+}
+
+function reachOf({ events, places, principals, policy }: Changes): Reach {
+  const lockdowns = [...events].filter(([, each]) => each.some(({ kind }) => kind === 'lockdown'));
+  return {
+    isZone: policy !== undefined,
+    principalIds: [...principals.keys()],
+    openerIds: lockdowns.map(([id]) => id),
+    tops: [...places.values()],
+    which: whichCanChange([...events.values()].flat().map(effectsOf)),
+  };
+}
+
+/** Most events can do nothing more to an agent that has ended with all below it. */
+function whichCanChange(effects: ReturnType<typeof effectsOf>[]): Descendants {
+  if (effects.some(({ seals }) => seals)) return 'all';
+  const terminates = effects.some(
+    ({ onAgent, onDescendants }) => onAgent === 'terminates' || onDescendants === 'terminated',
+  );
+  return terminates ? 'unterminated' : 'living';
 }

@@ -1,5 +1,5 @@
 import { v7 as uuid } from 'uuid';
-import { capAfter, deadlineOf, onAgent, standingOf, subjectOf } from '#protocol/authority';
+import { capAfter, countsRoots, deadlineOf, onAgent, standingOf, subjectOf } from '#protocol/authority';
 import type { AuthorityEvent } from '#protocol/authority';
 import type { EventKind, Policy, Scope, Severity } from '#protocol/wire';
 import { toEventCopy } from '../../store/schema/events.ts';
@@ -66,6 +66,7 @@ export function draftEvent({ now, position, policy, author }: Occasion, on: Plac
     affected: 0,
     severity: what.severity ?? null,
     undoes: what.undoes ? toEventCopy(what.undoes) : null,
+    repeats: null,
     dueAt: new Date(now + REQUEUE_AFTER_MS),
   };
 }
@@ -75,6 +76,7 @@ export function startEvent(tx: Transaction, on: Place, order: Order): EventRecor
   const event = draftEvent(tx, on, order);
   const { id, kind, scope, reason, deadline } = event;
   insertEvent(tx, event);
+  tx.staged.events.push({ on, event: authorityEventOf(event) });
   const details = { cascade_id: id, kind, principal_id: event.principalId, scope, reason };
   tx.ledger.system(
     'cascade.started',
@@ -112,6 +114,8 @@ export function imposeEvent(tx: Transaction, lineage: AgentLineage, order: Order
   }
   endHeldIntent(tx, agent);
   catchUpRecord(tx, lineage);
+  // The worker counts only those below the event.
+  if (countsRoots(event)) foldHistory(tx, lineage);
   return event;
 }
 

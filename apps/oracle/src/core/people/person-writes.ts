@@ -23,7 +23,7 @@ export function remapPerson(
   return after;
 }
 
-export function remapped(before: PrincipalRecord, issuer: IssuerRecord, identity: Identity): PrincipalRecord {
+function remapped(before: PrincipalRecord, issuer: IssuerRecord, identity: Identity): PrincipalRecord {
   const { settings, removed } = issuer;
   const { grants, roles } = removed ? { grants: [], roles: [] } : entitlementOf(settings, identity.groups);
   return {

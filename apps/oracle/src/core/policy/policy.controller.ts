@@ -1,9 +1,12 @@
 import { Body, Controller, Get, Patch } from '@nestjs/common';
 import { unreadSettingsOf } from '#protocol/authority';
-import { patchedPolicy, Policy, PolicyPatch } from '#protocol/wire';
+import { patchedPolicy, PatchedPolicy, Policy, PolicyPatch } from '#protocol/wire';
 import { Caller, type PrincipalCaller } from '../access/caller.ts';
 import { POLICY_LOCK } from '../../store/sql/locks.ts';
 import { Store } from '../../store/commit/store.ts';
+import type { Writer } from '../../store/commit/writer.ts';
+import { Database } from '../../platform/database/database.ts';
+import { foresee } from '../lifecycle/dry-run.ts';
 import { Operation } from '../../platform/http/operation.ts';
 import { invalid } from '../../platform/http/problem.ts';
 import { validated } from '../../platform/http/validation.ts';
@@ -12,7 +15,10 @@ import { Precondition, versionOf, type Versioned } from '../../platform/http/ver
 
 @Controller('v1/policy')
 export class PolicyController {
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly database: Database,
+  ) {}
 
   @Get()
   @Operation({
@@ -33,23 +39,26 @@ export class PolicyController {
     description: 'What you leave out stays as it is. The change holds in every process from the answer on.',
     callers: ['admin'],
     rateLimit: 'never',
-    answers: { 200: Policy },
+    answers: { 200: PatchedPolicy },
     versioned: true,
     conditional: true,
   })
-  changePolicy(
+  async changePolicy(
     @Caller() caller: PrincipalCaller,
     @Body({ schema: PolicyPatch }) patch: PolicyPatch,
     @Precondition() precondition: Precondition,
-  ): Promise<Versioned<Policy>> {
-    return this.store.write({ locks: POLICY_LOCK, author: caller }, (tx) => {
+  ): Promise<Versioned<PatchedPolicy>> {
+    const rehearsal = patch.dry_run ? this.store.rehearsal() : undefined;
+    const writer: Writer = rehearsal ?? this.store;
+    const { body, version } = await writer.write({ locks: POLICY_LOCK, author: caller }, (tx) => {
       precondition(versionOf(tx.policy));
       assertRestates(patch, tx.policy);
       const policy = validated(Policy, patchedPolicy(tx.policy, patch));
       savePolicy(tx, policy);
       tx.ledger.system('policy.changed', { policy });
-      return { body: policy, version: versionOf(policy) };
+      return { body: policy, version: versionOf(rehearsal ? tx.policy : policy) };
     });
+    return { body: { ...body, ...(rehearsal && (await foresee(this.database.sql, rehearsal))) }, version };
   }
 }
 

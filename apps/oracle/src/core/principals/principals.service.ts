@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { isOwn, principalIdsOf, toUnits, withOwnTerms } from '#protocol/authority';
 import {
-  DRY_RUN_SAMPLE_SIZE,
   isSamePrincipalUri,
   tokenFault,
   type Cascade,
@@ -18,16 +17,17 @@ import {
 } from '#protocol/wire';
 import type { PrincipalCaller } from '../access/caller.ts';
 import { issueSecret } from '../../platform/crypto/secrets.ts';
-import { dryRun } from '../lifecycle/dry-run.ts';
+import { foresee, foreseeCascade } from '../lifecycle/dry-run.ts';
 import { cascadeView } from '../lifecycle/cascade-view.ts';
 import { retriedEvent, type Order } from '../lifecycle/events.ts';
 import { Database } from '../../platform/database/database.ts';
 import { principalLock } from '../../store/sql/locks.ts';
 import { Store } from '../../store/commit/store.ts';
+import type { Writer } from '../../store/commit/writer.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { idCursor, scanPage } from '../../platform/http/paging.ts';
 import { conflict, invalid, notFound } from '../../platform/http/problem.ts';
-import { assertSameRequest, requestHashOf } from '../../platform/http/retries.ts';
+import { assertSameRequest, inEarnest, requestHashOf } from '../../platform/http/retries.ts';
 import { Vault } from '../../platform/crypto/vault.ts';
 import { Settings } from '../../platform/settings/settings.ts';
 import { Zone } from '../../store/zone/zone.ts';
@@ -39,8 +39,8 @@ import {
   readSimilarPrincipals,
   type PrincipalRecord,
 } from '../../store/principals/principal-record.ts';
-import { changePrincipal, createPrincipal, principalPlace, replaceApiKey } from './principal-writes.ts';
-import { assertUsableAdminTerms, foreseeLosses } from './admin-terms.ts';
+import { changePrincipal, createPrincipal, replaceApiKey } from './principal-writes.ts';
+import { assertUsableAdminTerms } from './admin-terms.ts';
 import { principalVersion, principalView } from './principal-view.ts';
 import type { Precondition, Versioned } from '../../platform/http/versions.ts';
 
@@ -100,8 +100,8 @@ export class PrincipalsService {
   ): Promise<Versioned<PatchedPrincipal>> {
     if (patch.disabled || patch.roles?.includes('admin') === false) this.assertNotBuiltIn(id);
     await assertUsableAdminTerms(this.database.sql, patch.terms);
-    if (patch.dry_run) return this.dryRunChange(caller, id, patch, precondition);
-    return this.write(caller, id, (tx, before, others) => {
+    const rehearsal = patch.dry_run ? this.store.rehearsal() : undefined;
+    const { body, version } = await this.write(rehearsal ?? this.store, caller, id, (tx, before, others) => {
       precondition(principalVersion(before));
       const after = patched(before, patch);
       changePrincipal(tx, before, after);
@@ -109,9 +109,11 @@ export class PrincipalsService {
         const alike = asSamePerson(other, after);
         if (!isDeepStrictEqual(alike, other)) changePrincipal(tx, other, alike);
       }
-      const body = { ...principalView(after, tx.policy), cascade_ids: tx.cascadeIds };
-      return { body, version: principalVersion(after) };
+      const changed = { ...principalView(after, tx.policy), cascade_ids: tx.cascadeIds };
+      return { body: changed, version: principalVersion(rehearsal ? before : after) };
     });
+    if (!rehearsal) return { body, version };
+    return { body: { ...body, cascade_ids: [], ...(await foresee(this.database.sql, rehearsal)) }, version };
   }
 
   replaceKey(
@@ -122,7 +124,7 @@ export class PrincipalsService {
     if (id === this.zone.adminId && this.settings.env.ORACLE_ADMIN_KEY !== undefined) {
       throw conflict('built_in_admin', 'This key is the setting ORACLE_ADMIN_KEY. Change that, and restart.');
     }
-    return this.write(caller, id, (tx, principal) => {
+    return this.write(this.store, caller, id, (tx, principal) => {
       assertNotManaged(principal);
       precondition(principalVersion(principal));
       const replaced = replaceApiKey(tx, principal);
@@ -137,61 +139,25 @@ export class PrincipalsService {
     precondition: Precondition,
   ): Promise<Cascade> {
     this.assertNotBuiltIn(id);
-    const onPrincipal = { ...request, principal: id };
+    const onPrincipal = { ...inEarnest(request), principal: id };
     const requestHash = requestHashOf(caller, onPrincipal);
     const order: Order = { kind: 'lockdown', id: request.id, reason: request.reason, requestHash };
-    if (request.dry_run) return this.dryRunLockdown(caller, id, order, precondition);
-    const cascade = await this.write(caller, id, async (tx, principal, others) => {
+    const rehearsal = request.dry_run ? this.store.rehearsal() : undefined;
+    const cascade = await this.write(rehearsal ?? this.store, caller, id, async (tx, principal, others) => {
       const retried = await retriedEvent(tx.sql, order);
       if (retried) return cascadeView(retried);
       precondition(principalVersion(principal));
       for (const other of others) lockDownPrincipal(tx, this.vault, other, SAME_PERSON_LOCKDOWN);
       return cascadeView(lockDownPrincipal(tx, this.vault, principal, order).event);
     });
+    if (rehearsal) return foreseeCascade(this.database.sql, rehearsal, cascade);
     await lockDownDelegatedChains(this.store, this.database.sql, caller);
     return cascade;
   }
 
-  private async dryRunChange(
-    caller: PrincipalCaller,
-    id: string,
-    patch: PrincipalPatch,
-    precondition: Precondition,
-  ): Promise<Versioned<PatchedPrincipal>> {
-    const { sql } = this.database;
-    const before = await readPrincipal(sql, id);
-    const version = principalVersion(before);
-    precondition(version);
-    const after = patched(before, patch);
-    const others = await Promise.all(after.sameAs.map((other) => readPrincipal(sql, other)));
-    const foreseen = await foreseeLosses(sql, [after, ...others.map((other) => asSamePerson(other, after))]);
-    return { body: { ...principalView(after, caller.policy), cascade_ids: [], ...foreseen }, version };
-  }
-
-  /** Adds up the agents of all the person's principals. */
-  private async dryRunLockdown(
-    caller: PrincipalCaller,
-    id: string,
-    order: Order,
-    precondition: Precondition,
-  ): Promise<Cascade> {
-    const { sql } = this.database;
-    const principal = await readPrincipal(sql, id);
-    precondition(principalVersion(principal));
-    const ids = principalIdsOf(principal);
-    const runs = await Promise.all(
-      ids.map((each) => dryRun(sql, caller, principalPlace({ id: each }), order)),
-    );
-    return runs.reduce((sum, run) => ({
-      ...sum,
-      affected: (sum.affected ?? 0) + (run.affected ?? 0),
-      affected_ids: [sum, run].flatMap(({ affected_ids = [] }) => affected_ids).slice(0, DRY_RUN_SAMPLE_SIZE),
-      affected_below: { ...sum.affected_below, ...run.affected_below },
-    }));
-  }
-
   /** Locks the principal, and the `others` that are the same person. */
   private async write<Result extends object>(
+    writer: Writer,
     author: PrincipalCaller,
     id: string,
     work: (
@@ -204,7 +170,7 @@ export class PrincipalsService {
     for (let ids = [id]; ;) {
       const held = ids;
       const locks = held.flatMap((each) => principalLock(each, 'exclusive'));
-      const result = await this.store.write({ locks, author }, async (tx) => {
+      const result = await writer.write({ locks, author }, async (tx) => {
         const principal = await readPrincipal(tx.sql, id);
         ids = principalIdsOf(principal).sort();
         if (ids.some((each) => !held.includes(each))) return undefined;

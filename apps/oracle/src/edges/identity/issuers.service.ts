@@ -12,8 +12,9 @@ import { assertSameRequest, requestHashOf } from '../../platform/http/retries.ts
 import { Vault } from '../../platform/crypto/vault.ts';
 import { Discovery } from './discovery.ts';
 import { assertRolesExist } from '../../core/people/machines.ts';
-import { remapped } from '../../core/people/person-writes.ts';
-import { assertUsableAdminTerms, foreseeLosses } from '../../core/principals/admin-terms.ts';
+import { remapPerson } from '../../core/people/person-writes.ts';
+import { assertUsableAdminTerms } from '../../core/principals/admin-terms.ts';
+import { foresee } from '../../core/lifecycle/dry-run.ts';
 import { readPeopleWithAgents } from '../../store/identity/people.ts';
 import { Reconciler } from '../../core/people/reconciler.ts';
 import { issuerFacts, issuerVersion, issuerView } from '../../core/people/issuer-view.ts';
@@ -31,6 +32,8 @@ import {
 import { insertIssuer, saveIssuer } from '../../store/identity/issuer-writes.ts';
 import type { IssuerSettings } from '../../store/schema/identity.ts';
 import type { Precondition, Versioned } from '../../platform/http/versions.ts';
+
+type IssuerWork = (tx: Transaction, issuer: IssuerRecord) => IssuerRecord;
 
 const DEFAULTS = {
   audiences: [],
@@ -118,12 +121,7 @@ export class IssuersService {
       ...(console !== undefined && { console: await discovery.consoleClient(console) }),
     };
     await assertUsableMapping(this.database.sql, patch);
-    if (dry_run) {
-      const version = issuerVersion(seen);
-      precondition(version);
-      return { body: await this.dryRun({ ...seen, settings: { ...seen.settings, ...changes } }), version };
-    }
-    return this.write(caller, id, (tx, before) => {
+    const work: IssuerWork = (tx, before) => {
       if (before.removed) throw notFound('issuer');
       precondition(issuerVersion(before));
       const settings = { ...before.settings, ...changes };
@@ -135,7 +133,8 @@ export class IssuersService {
       }
       tx.ledger.system('issuer.changed', issuerFacts(after));
       return after;
-    });
+    };
+    return dry_run ? this.dryRun(caller, id, work) : this.write(caller, id, work);
   }
 
   /** A second call changes nothing, but still waits until the issuer's people have lost their grants. */
@@ -151,18 +150,23 @@ export class IssuersService {
     return body;
   }
 
-  private async dryRun(changed: IssuerRecord): Promise<PatchedIssuer> {
-    const { sql } = this.database;
-    const people = await readPeopleWithAgents(sql, changed.id);
-    const after = people.map((person) => remapped(person, changed, person.identity));
-    return { ...issuerView(changed), ...(await foreseeLosses(sql, after)) };
-  }
-
-  private async write(
+  /** Does in one rehearsal what `write` and the reconciler do in several transactions. */
+  private async dryRun(
     author: PrincipalCaller,
     id: string,
-    work: (tx: Transaction, issuer: IssuerRecord) => IssuerRecord,
-  ): Promise<Versioned<Issuer>> {
+    work: IssuerWork,
+  ): Promise<Versioned<PatchedIssuer>> {
+    const rehearsal = this.store.rehearsal();
+    const { body, version } = await rehearsal.write({ locks: [], author }, async (tx) => {
+      const before = await readIssuer(tx.sql, id);
+      const after = work(tx, before);
+      for (const person of await readPeopleWithAgents(tx.sql, id)) remapPerson(tx, person, after, person);
+      return { body: issuerView(after), version: issuerVersion(before) };
+    });
+    return { body: { ...body, ...(await foresee(this.database.sql, rehearsal)) }, version };
+  }
+
+  private async write(author: PrincipalCaller, id: string, work: IssuerWork): Promise<Versioned<Issuer>> {
     const changed = await this.store.write({ locks: issuerLock(id, 'exclusive'), author }, async (tx) =>
       work(tx, await readIssuer(tx.sql, id)),
     );

@@ -12,16 +12,17 @@ export async function closeFinding(
   finding: Pick<FindingRecord, 'id' | 'rootPrincipalId' | 'swarm'>,
   confirmed: boolean,
   note: string | null,
-): Promise<void> {
+): Promise<Pick<FindingRecord, 'status' | 'review'>> {
   const { id, rootPrincipalId, swarm } = finding;
   const review = { reviewer: tx.author?.party.principal ?? null, note, reviewed_at: rfc3339(tx.now) };
-  saveReview(tx, { id, status: confirmed ? 'confirmed' : 'dismissed', review });
+  const closed = { status: confirmed ? 'confirmed' : 'dismissed', review } as const;
+  saveReview(tx, { id, ...closed });
   tx.ledger.system(
     'finding.reviewed',
     { finding_id: id, confirmed, note },
     { about: principalPlace({ id: rootPrincipalId }) },
   );
-  if (!confirmed) return;
+  if (!confirmed) return closed;
   // Deepest first, so that each member is ended by a seal of its own and not only suspended by an ancestor's.
   const lineages = (await loadLineages(tx.sql, swarm.members)).sort(
     (a, b) => b.agents.length - a.agents.length,
@@ -30,4 +31,5 @@ export async function closeFinding(
     if (!standingOf(lineage).sealed)
       imposeEvent(tx, lineage, { kind: 'seal', reason: `A member of the swarm in finding ${id}.` });
   }
+  return closed;
 }

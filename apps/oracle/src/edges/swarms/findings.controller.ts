@@ -1,6 +1,13 @@
 import { Body, Controller, Get, Post, Query } from '@nestjs/common';
 import { OVERSEERS } from '#protocol/authority';
-import { Finding, FindingPage, FindingQuery, FindingReview, type Page } from '#protocol/wire';
+import {
+  Finding,
+  FindingPage,
+  FindingQuery,
+  FindingReview,
+  ReviewedFinding,
+  type Page,
+} from '#protocol/wire';
 import { Caller, type PrincipalCaller } from '../../core/access/caller.ts';
 import { Operation, PathId } from '../../platform/http/operation.ts';
 import { FindingsService } from './findings.service.ts';
@@ -38,13 +45,13 @@ export class FindingsController {
     summary: 'Confirm a swarm and seal its members, or dismiss it',
     callers: ['reviewer', 'admin'],
     rateLimit: 'never',
-    answers: { 200: Finding },
+    answers: { 200: ReviewedFinding },
   })
   reviewFinding(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
     @Body({ schema: FindingReview }) request: FindingReview,
-  ): Promise<Finding> {
+  ): Promise<ReviewedFinding> {
     return this.findings.review(caller, id, request);
   }
 }

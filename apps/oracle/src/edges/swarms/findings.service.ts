@@ -7,6 +7,7 @@ import {
   type FindingReview,
   type Page,
   type RecordedFlow,
+  type ReviewedFinding,
 } from '#protocol/wire';
 import { expectGateRecord } from '../../core/gate/actions/action-view.ts';
 import { findActions } from '../../store/gate/action-record.ts';
@@ -14,6 +15,8 @@ import { loadLineages } from '../../store/lineage/lineages.ts';
 import type { PrincipalCaller } from '../../core/access/caller.ts';
 import { Database, type Sql } from '../../platform/database/database.ts';
 import { principalLock } from '../../store/sql/locks.ts';
+import type { Writer } from '../../store/commit/writer.ts';
+import { foresee } from '../../core/lifecycle/dry-run.ts';
 import { Store } from '../../store/commit/store.ts';
 import { numericCursor, scanPage, type Candidate } from '../../platform/http/paging.ts';
 import { conflict, forbidden, notFound } from '../../platform/http/problem.ts';
@@ -57,10 +60,12 @@ export class FindingsService {
   async review(
     caller: PrincipalCaller,
     id: string,
-    { confirm, note, members }: FindingReview,
-  ): Promise<Finding> {
+    { confirm, note, members, dry_run }: FindingReview,
+  ): Promise<ReviewedFinding> {
     const { rootPrincipalId } = await existingFinding(this.database.sql, id);
-    await this.store.write(
+    const rehearsal = dry_run ? this.store.rehearsal() : undefined;
+    const writer: Writer = rehearsal ?? this.store;
+    const closed = await writer.write(
       { locks: principalLock(rootPrincipalId, 'exclusive'), author: caller },
       async (tx) => {
         const finding = await existingFinding(tx.sql, id);
@@ -68,10 +73,13 @@ export class FindingsService {
         if (finding.status !== 'open')
           throw conflict('not_open', `The finding is ${finding.status} already.`);
         if (members) assertSameMembers(finding, members);
-        await closeFinding(tx, finding, confirm, note ?? null);
+        return { ...finding, ...(await closeFinding(tx, finding, confirm, note ?? null)) };
       },
     );
-    return this.view(caller, await existingFinding(this.database.sql, id));
+    return {
+      ...(await this.view(caller, closed)),
+      ...(rehearsal && (await foresee(this.database.sql, rehearsal))),
+    };
   }
 
   /** A finding holds only ids. What was done is read from the gate's records. */

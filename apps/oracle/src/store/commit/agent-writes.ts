@@ -30,9 +30,11 @@ type ChangingColumn =
 
 /** The agents that a transaction made or changed. Each is written once, as it stands at the end. */
 export class AgentWrites {
+  readonly changed = new Set<AgentRecord>();
+  /** The bonds that it has released. */
+  readonly released: { parentId: string; stake: number; expiresAt: number }[] = [];
+
   private readonly created = new Set<AgentRecord>();
-  private readonly changed = new Set<AgentRecord>();
-  private readonly refunds = new Map<string, number>();
 
   create(agent: AgentRecord): void {
     this.created.add(agent);
@@ -47,7 +49,7 @@ export class AgentWrites {
     const parentId = parentIdOf(agent);
     if (agent.bondReleased || parentId === null) return;
     agent.bondReleased = true;
-    this.refund(parentId, agent.stake);
+    this.released.push({ parentId, stake: agent.stake, expiresAt: agent.expiresAt });
     this.save(agent);
   }
 
@@ -58,22 +60,25 @@ export class AgentWrites {
   absorb(other: AgentWrites): void {
     for (const agent of other.created) this.create(agent);
     for (const agent of other.changed) this.save(agent);
-    for (const [parentId, stake] of other.refunds) this.refund(parentId, stake);
+    this.released.push(...other.released);
   }
 
   statements(sql: Sql): Statement[] {
     const statements: Statement[] = [];
     if (this.created.size > 0) statements.push(insertion(sql, [...this.created]));
     if (this.changed.size > 0) statements.push(update(sql, [...this.changed]));
-    for (const [id, stake] of this.refunds) {
+    for (const [id, stake] of refundsFor(this.released)) {
       statements.push(sql`update agents set bonded = bonded - ${stake} where id = ${id}`);
     }
     return statements;
   }
+}
 
-  private refund(parentId: string, stake: number): void {
-    this.refunds.set(parentId, (this.refunds.get(parentId) ?? 0) + stake);
-  }
+/** By the id of the sponsor. */
+export function refundsFor(bonds: AgentWrites['released']): Map<string, number> {
+  const refunds = new Map<string, number>();
+  for (const { parentId, stake } of bonds) refunds.set(parentId, (refunds.get(parentId) ?? 0) + stake);
+  return refunds;
 }
 
 function insertion(sql: Sql, agents: AgentRecord[]): Statement {

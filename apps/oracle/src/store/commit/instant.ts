@@ -36,3 +36,13 @@ export async function readInstants(sql: Sql, count: number): Promise<Instants> {
     },
   };
 }
+
+/** The position of whatever a dry run does. Drawing a real one would leave a gap in the sequence. */
+export const UNNUMBERED = Number.MAX_SAFE_INTEGER;
+
+export async function readUnnumberedInstant(sql: Sql): Promise<Instant & Pick<Instants, 'keyVersion'>> {
+  const [zone] = await sql<(Pick<Row<'Zone'>, 'policy' | 'keyVersion'> & { now: Date })[]>`
+    select clock_timestamp() as now, policy, key_version from zone`;
+  const { now, policy, keyVersion } = theZone(zone);
+  return { now: now.getTime(), position: UNNUMBERED, policy: storedPolicy(policy), keyVersion };
+}

@@ -8,20 +8,13 @@ import type { AgentLineage } from '../lineage/lineages.ts';
 import { isHeavy } from '../lineage/weights.ts';
 import { KEYS_LOCK, withKeysHeld, type Locks } from '../sql/locks.ts';
 import type { Keyring } from '../zone/keyring.ts';
-import type { Author } from './author.ts';
 import { Committer, type UnsignedWrite } from './committer.ts';
 import type { Member } from './group-commit.ts';
 import { LockQueue } from './lock-queue.ts';
+import { Rehearsal } from './rehearsal.ts';
+import type { Write, Writer } from './writer.ts';
 import type { Transaction } from './transaction.ts';
 import { whenReady } from './unready.ts';
-
-export interface Write {
-  locks: Locks;
-  /** Null when the Oracle acts by itself. */
-  author: Author | null;
-  /** By default, as its author is. */
-  isUrgent?: boolean;
-}
 
 export interface AgentWrite extends Write {
   /** Stronger locks, for when the agent turns out to need them. The work then starts over: no lock is upgraded. */
@@ -40,13 +33,18 @@ export const AUTOCOMMIT: UnsignedWrite = { pool: 'reader' };
  * Three things write to the zone's tables without it. Migrations and the first start run before there is a zone
  * to build it on, and the readiness trial must test a new connection, which no pool can give it.
  */
-export class Store {
+export class Store implements Writer {
   readonly commits = new EventEmitter<{ commit: [Transaction]; failure: [unknown] }>();
 
   private readonly queue = new LockQueue();
   private readonly committer: Committer;
 
-  constructor(database: Database, keyring: Keyring, log: Log, metrics: Metrics) {
+  constructor(
+    private readonly database: Database,
+    private readonly keyring: Keyring,
+    log: Log,
+    metrics: Metrics,
+  ) {
     this.committer = new Committer(database, keyring, log, metrics);
   }
 
@@ -75,6 +73,11 @@ export class Store {
     );
     if ('needs' in done) return this.writeAgent({ ...write, locks: done.needs }, agentId, work);
     return unlessRefused(done.result);
+  }
+
+  /** For one dry run. */
+  rehearsal(): Rehearsal {
+    return new Rehearsal(this.database, this.keyring);
   }
 
   /** It signs no tuple, so it also runs while the service is closed, and nothing is announced. */

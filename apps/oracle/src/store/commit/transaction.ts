@@ -11,6 +11,7 @@ import type { Sql } from '../../platform/database/database.ts';
 import { sendTogether, type Condition, type Statement } from '../sql/statement.ts';
 import { Insertions, type Insertable, type NewRows } from './insertions.ts';
 import type { Instant } from './instant.ts';
+import type { Staged } from './staged.ts';
 import type { Author } from './author.ts';
 
 /**
@@ -33,6 +34,7 @@ export class Transaction {
   readonly cascadeIds: string[] = [];
   /** Those of them that narrow a scope, each with the id of its agent or principal. */
   readonly narrowings: { id: string; on: string }[] = [];
+  readonly staged: Staged = { events: [], principals: [] };
 
   private readonly insertions = new Insertions();
   private readonly deferred: Statement[] = [];

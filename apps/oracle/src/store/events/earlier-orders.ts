@@ -23,6 +23,19 @@ export async function readSlashingSeal(sql: Sql, agentId: string): Promise<Event
   return seal;
 }
 
+/** The event on this agent that the request with this id only repeated. */
+export async function readRepeatedBy(
+  sql: Sql,
+  agentId: string,
+  requestId: string,
+): Promise<EventRecord | undefined> {
+  const [event] = await sql<EventRecord[]>`
+    select * from events
+    where agent_id = ${agentId} and repeats is not null
+      and repeats @> jsonb_build_array(jsonb_build_object('id', ${requestId}::text))`;
+  return event;
+}
+
 /** Stops counting at `most`. */
 export async function countNarrowings(
   sql: Sql,

@@ -14,6 +14,8 @@ export type EventSet =
 
 export interface EventBatch {
   status: CascadeStatus | undefined;
+  /** Only those that are not done. */
+  isRunning: boolean;
   /** The id of the last event that was read. */
   after: string | undefined;
   count: number;
@@ -27,31 +29,26 @@ export type ListedEvent = EventRecord & { isHidden: boolean };
 export function readEventBatch(
   sql: Sql,
   set: EventSet,
-  { status, after, count, readsSealed }: EventBatch,
+  { status, isRunning, after, count, readsSealed }: EventBatch,
 ): Promise<ListedEvent[]> {
   const listing = new Listing(sql, {
     table: 'events',
     order: ['position', 'id'],
     isDescending: true,
     bounds: allOf(sql, after && sql`(position, id) < (select position, id from events where id = ${after})`),
-    filter: allOf(sql, status && sql`status = ${status}`),
+    filter: allOf(sql, status && sql`status = ${status}`, isRunning ? sql`status <> 'done'` : undefined),
     count,
   });
   return listing.project<ListedEvent>(
-    sourcesOf(sql, listing, set, status),
+    sourcesOf(sql, listing, set, isRunning || (status !== undefined && status !== 'done')),
     sql`events.*, ${isHidden(sql, readsSealed, sql`events.agent_id`)} as is_hidden`,
   );
 }
 
-function sourcesOf(
-  sql: Sql,
-  listing: Listing<'events'>,
-  set: EventSet,
-  status: CascadeStatus | undefined,
-): Source[] {
+function sourcesOf(sql: Sql, listing: Listing<'events'>, set: EventSet, onlyRunning: boolean): Source[] {
   if (set.kind === 'covering') return covering(sql, listing, set.lineage);
   // The condition of the partial indexes on unfinished events.
-  const isRunning = status && status !== 'done' ? sql`status <> 'done'` : undefined;
+  const isRunning = onlyRunning ? sql`status <> 'done'` : undefined;
   if (set.kind === 'zone') return [listing.all(isRunning)];
   if (isRunning) return [listing.among(sql`principal_id = ${set.principalId} and ${isRunning}`)];
   return [listing.under('principal_id', set.principalId)];

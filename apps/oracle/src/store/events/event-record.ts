@@ -40,11 +40,17 @@ export function insertEvent(tx: Transaction, event: EventRecord): void {
     reason: event.reason,
     request_hash: event.requestHash,
     undoes: event.undoes,
+    repeats: event.repeats,
     status: event.status,
     cursor: event.cursor,
     affected: event.affected,
     due_at: event.dueAt,
   });
+}
+
+/** Needs the tree's exclusive lock. */
+export function saveRepeats(tx: Transaction, { id, repeats }: EventRecord): void {
+  tx.defer(tx.sql`update events set repeats = ${JSON.stringify(repeats)}::text::jsonb where id = ${id}`);
 }
 
 export function placeOf({ principalId, path }: EventRecord): Place {

@@ -25,11 +25,20 @@ export function coSponsoredBy(sql: Sql, { rootPrincipalId, path }: Place): postg
 interface BranchSize {
   children: number;
   descendants: number;
+  sealed: number;
 }
 
 export async function branchSizes(sql: Sql, ids: readonly string[]): Promise<Map<string, BranchSize>> {
   const rows = await sql<(BranchSize & { id: string })[]>`
-    select top.id, children, descendants from agents as top, lateral (
+    select top.id, children, descendants,
+      case when seals is null then 0 else (
+        select count(*) from agents
+        where root_principal_id = top.root_principal_id
+          and path > top.path and path < top.path || ${LAST_UUID}::uuid and (path || co_ancestors) && seals
+      ) end as sealed
+    from agents as top, lateral (
+      select array_agg(agent_id) as seals from events where kind = 'seal' and path[1] = top.path[1]
+    ) as chain, lateral (
       select count(*) filter (where cardinality(path) = cardinality(top.path) + 1) as children,
              count(*) as descendants
       from agents
@@ -51,7 +60,7 @@ export interface Batch {
 
 /** Small enough that writers of the same tree wait a few tens of milliseconds for a batch. */
 const BATCH_SIZE = 200;
-const BATCH_BYTES = 1_000_000;
+export const BATCH_BYTES = 1_000_000;
 
 /** The next descendants of `top` after the path `after`, which is empty at first. */
 export async function loadDescendants(
@@ -86,18 +95,7 @@ export async function loadDescendants(
 }
 
 /** The first items that fit, and at least one. */
-function withinBytes<Item>(items: Item[], most: number, bytesOf: (item: Item) => number): Item[] {
+export function withinBytes<Item>(items: Item[], most: number, bytesOf: (item: Item) => number): Item[] {
   let bytes = 0;
   return items.filter((item, index) => (bytes += bytesOf(item)) <= most || index === 0);
-}
-
-/** The agents below each root that a delegate opened, if that root is not known to have ended. */
-export async function idsInChainsOpenedBy(sql: Sql, serviceId: string): Promise<string[]> {
-  const rows = await sql<Pick<Row<'Agent'>, 'id'>[]>`
-    select below.id from agents as top join agents as below
-      on below.root_principal_id = top.root_principal_id
-        and below.path > top.path and below.path < top.path || ${LAST_UUID}::uuid
-    where top.opened_by = ${serviceId} and top.recorded_status <> 'terminated'
-    order by below.path`;
-  return rows.map(({ id }) => id);
 }

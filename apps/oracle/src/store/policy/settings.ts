@@ -5,6 +5,7 @@ import type { Transaction } from '../commit/transaction.ts';
 import type { Row } from '../schema/rows.ts';
 
 export function savePolicy(tx: Transaction, policy: Policy): void {
+  tx.staged.policy = policy;
   tx.defer(tx.sql`update zone set policy = ${JSON.stringify(policy)}::text::jsonb`);
 }
 

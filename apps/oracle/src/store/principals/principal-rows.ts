@@ -9,6 +9,7 @@ export function insertPrincipal(tx: Transaction, principal: PrincipalRecord): vo
 
 /** It adds nothing to the ledger. */
 export function savePrincipal(tx: Transaction, principal: PrincipalRecord): void {
+  tx.staged.principals.push(principal);
   tx.defer(tx.sql`
     update principals
     set (grants, roles, disabled, e_base, risk, public_key, chain_key, sealed_key, approval_key, key_epoch,

@@ -50,6 +50,7 @@ declare global {
     type RecordedTask = agents.RecordedTask;
     type Refusal = wire.Refusal;
     type RefusalTally = authority.RefusalTally;
+    type Repeats = authority.Repeat[];
     type Review = wire.Review;
     type Role = wire.Role;
     type Rollback = zone.Rollback;

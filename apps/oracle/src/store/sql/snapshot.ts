@@ -4,3 +4,12 @@ import type { Database, Sql } from '../../platform/database/database.ts';
 export async function inOneSnapshot(database: Database, work: (sql: Sql) => Promise<void>): Promise<void> {
   await database.sql.begin('isolation level repeatable read', work);
 }
+
+/** As `inOneSnapshot`, and PostgreSQL refuses any write. */
+export async function readOnly<Result>(
+  database: Database,
+  work: (sql: Sql) => Promise<Result>,
+): Promise<Result> {
+  const mode = 'isolation level repeatable read read only';
+  return (await database.sql.begin(mode, async (sql) => ({ result: await work(sql) }))).result;
+}
