@@ -30,6 +30,8 @@ testInBrowser('a reviewer denies one held intent and approves another, by keyboa
   await page.keyboard.type('A joke, and a bad one');
   expect((await intentOf(second)).status).toBe('pending');
   await press(page, 'Tab', 'd', 'Enter');
+  await page.getByText('The intent is denied.').waitFor();
+  await press(page, 'j');
   await purposes.getByText(first.purpose).waitFor();
   expect(await intentOf(second)).toMatchObject({
     status: 'denied',
@@ -68,7 +70,7 @@ testInBrowser("an approver sees a call's arguments, and lets it through", async 
   await tile.click();
   await page.getByRole('group', { name: 'Arguments' }).getByText('"region": "emea"').waitFor();
   await press(page, 'a', 'Enter');
-  await page.getByText('The approval is approved.').waitFor();
+  await page.getByText('The agent may make this call once.').waitFor();
   expect((await monitor.gate(agent)).body.decision).toBe('PERMITTED');
 });
 
@@ -102,12 +104,12 @@ testInBrowser('an approver with no role follows the link, and sees who asks and 
     Tools: 'refund crm.query',
     Budget: '750 usd_cents',
     Conditions: 'args.amount >= 0',
-    Approvers: `1 of ${approver.made.principal}`,
-    'Call approvers': `1 of ${approver.made.principal} for calls to refund when args.amount > 50`,
+    Approvers: `1 of ${approver.made.principal} for each intent`,
+    'Call approvers': `1 of ${approver.made.principal} only for calls to refund when args.amount > 50`,
     Evidence: expect.stringMatching(/error.*digest.*proxy.*45 seconds/),
   });
   await page.getByRole('button', { name: 'Approve' }).click();
-  await page.getByText('The approval is used.').waitFor();
+  await page.getByText('The contract is bound.').waitFor();
   expect(await agent.status()).toBe('active');
 });
 
@@ -170,6 +172,6 @@ testInBrowser("a held call and its agent show the marks, and the agent's terms s
   await page.getByText('private from the call crm.query').waitFor();
   await page.getByText(`payroll from the call ${id}`).waitFor();
   await go(page, `agents/${agent.id}`);
-  await page.getByText('hold_exfiltration').waitFor();
+  await page.getByRole('complementary').getByText('hold_exfiltration').waitFor();
   await page.getByText('untrusted from the call crm.query').waitFor();
 });

@@ -1,4 +1,4 @@
-import type { LedgerItem, Tuple } from '../api/types.ts';
+import type { Intent, LedgerItem, Tuple } from '../api/types.ts';
 import { count, nameOf, sentence } from '../ui/words.ts';
 
 export interface Summary {
@@ -8,6 +8,9 @@ export interface Summary {
   /** For a badge. */
   state?: string;
 }
+
+type EventData = Extract<Tuple, { tuple_type: 'SYSTEM' }>['tuple_data'];
+type Details = EventData['details'];
 
 const WITHHELD = {
   sealed: 'It needs the forensics role.',
@@ -31,6 +34,25 @@ const CAUSES: Record<Extract<Tuple, { tuple_type: 'DCTX' }>['tuple_data']['cause
 
 /** The members of a SYSTEM tuple that say most, in order. */
 const TELLING = ['kind', 'agent_status', 'tool', 'code', 'purpose', 'principal', 'name', 'reason', 'note'];
+
+/** The events whose `decision` is only RECORDED, and whose yes or no lies in their details. */
+const OUTCOMES: Partial<Record<EventData['event'], (details: Details) => string | undefined>> = {
+  'intent.reviewed': ({ approved }) => (approved ? 'approved' : 'denied'),
+  'intent.withdrawn': () => 'withdrawn',
+  'approval.voted': ({ vote }) => (Object(vote).approve ? 'approved' : 'denied'),
+  'finding.reviewed': ({ confirmed }) => (confirmed ? 'confirmed' : 'dismissed'),
+  'rules.matched': rulingOf,
+  'action.observed': ({ would_refuse }) => (would_refuse ? 'would_refuse' : 'would_permit'),
+  'refusals.counted': () => 'denied',
+  'tuple.accepted': ({ shortfalls }) => (Object(shortfalls).length > 0 ? 'falls_short' : 'accepted'),
+  'agent.status_changed': ({ agent_status }) => String(agent_status),
+  'agent.blocked': () => 'blocked',
+  'agent.unblocked': () => 'unblocked',
+  'agent.reinstated': () => 'reinstated',
+  'principal.changed': switchOf,
+  'webhook.changed': switchOf,
+  'agreement.changed': ({ suspended }) => (suspended ? 'suspended' : 'active'),
+};
 
 export function summaryOfItem({ tuple, withheld = 'unreadable' }: LedgerItem): Summary {
   return tuple ? summaryOf(tuple) : { title: 'Withheld', detail: WITHHELD[withheld], state: withheld };
@@ -67,19 +89,40 @@ export function summaryOf(tuple: Tuple): Summary {
       };
     case 'DISPUTE':
       return { title: 'Dispute', detail: tuple.tuple_data.reason, state: 'disputed' };
-    case 'SYSTEM': {
-      const { event, decision, details, actor } = tuple.tuple_data;
-      const told = TELLING.map((name) => details[name]).filter((value) => typeof value === 'string');
-      if (Array.isArray(details.members)) told.push(count(details.members.length, 'agent'));
-      if (typeof details.omitted === 'number')
-        told.push(`${details.total} so far, ${details.omitted} without a record`);
-      return {
-        title: sentence(event.replace(/^security\./, '')),
-        detail: told.join(' · ') || (actor ? `By ${nameOf(actor.principal)}` : ''),
-        state: decision === 'RECORDED' ? undefined : decision,
-      };
-    }
+    case 'SYSTEM':
+      return summaryOfEvent(tuple.tuple_data);
     default:
       return { title: 'Unknown tuple', detail: WITHHELD.unreadable };
   }
+}
+
+function summaryOfEvent({ event, decision, details, actor }: EventData): Summary {
+  const told = TELLING.map((name) => details[name]).filter((value) => typeof value === 'string');
+  if (Array.isArray(details.members)) told.push(count(details.members.length, 'agent'));
+  if (typeof details.omitted === 'number')
+    told.push(`${details.total} so far, ${details.omitted} without a record`);
+  told.push(...rulesIn(details).map(({ name, effect, mode }) => `${name} (${effect}, ${mode})`));
+  if (actor && (told.length === 0 || 'note' in details)) told.unshift(`By ${nameOf(actor.principal)}`);
+  return {
+    title: sentence(event.replace(/^security\./, '')),
+    detail: told.join(' · '),
+    state: decision === 'RECORDED' ? OUTCOMES[event]?.(details) : decision,
+  };
+}
+
+function switchOf({ disabled }: Details): string {
+  return disabled ? 'disabled' : 'enabled';
+}
+
+function rulesIn({ rules }: Details): Intent['rules'] {
+  return Array.isArray(rules) ? rules : [];
+}
+
+/** The strictest wins, as it did then. One that could not be evaluated holds. */
+function rulingOf(details: Details): string {
+  const enforced = rulesIn(details).filter(({ mode }) => mode === 'enforce');
+  const effects = enforced.map(({ effect, error }) => (error ? 'review' : effect));
+  if (effects.includes('deny')) return 'denied';
+  if (effects.includes('review')) return 'held';
+  return effects.includes('narrow') ? 'narrowed' : 'observed';
 }

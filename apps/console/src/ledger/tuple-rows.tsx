@@ -2,6 +2,7 @@ import { ShieldAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { LedgerItem } from '../api/types.ts';
+import { Badge } from '../ui/badge.tsx';
 import { Text } from '../ui/text.tsx';
 import { Ago } from '../ui/time.tsx';
 import { summaryOfItem } from './summary.ts';
@@ -10,7 +11,7 @@ export function TupleRows({ items }: { items: LedgerItem[] }): ReactNode {
   return (
     <ul className="rows">
       {items.map((item) => {
-        const { title, detail } = summaryOfItem(item);
+        const { title, detail, state } = summaryOfItem(item);
         return (
           <li key={item.index}>
             <Link className="row" href={`/ledger/${item.index}?category=security`}>
@@ -23,6 +24,7 @@ export function TupleRows({ items }: { items: LedgerItem[] }): ReactNode {
                   <Text>{detail}</Text>
                 </small>
               </span>
+              {state && <Badge state={state} />}
               <small>{item.tuple && <Ago time={item.tuple.time} />}</small>
             </Link>
           </li>

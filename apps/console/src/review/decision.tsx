@@ -1,10 +1,15 @@
-import { useMutation } from '@tanstack/react-query';
-import { useRef, useState, type ReactNode } from 'react';
-import { Failure } from '../ui/states.tsx';
+import { useEffect, useRef, useState, type ReactNode } from 'react';
+import { ActStatus, useAct } from '../ui/act.tsx';
+import { lateResults } from './late-results.tsx';
 import { useShortcuts } from './shortcuts.ts';
+
+/** A click this soon after the buttons appear was aimed at whatever was there before. */
+const UNREAD_MS = 600;
 
 export interface Choice {
   label: string;
+  /** Such as "Approving". */
+  doing: string;
   key: string;
   look: 'primary' | 'danger' | 'wary' | '';
   /** Resolves with what came of it, as a sentence. */
@@ -13,52 +18,99 @@ export interface Choice {
 
 export interface CaseProps {
   id: string;
-  onDecided(outcome: string): void;
+  /** The way to the next case. */
+  onward: ReactNode;
 }
 
-/** A key only picks a button. Enter presses it, so that no stray letter grants anything. */
-export function Decision({
-  choices,
-  onDecided,
-}: { choices: Choice[] } & Pick<CaseProps, 'onDecided'>): ReactNode {
+interface Props extends Pick<CaseProps, 'onward'> {
+  about: { title: string; href: string };
+  /** None, unless the viewer may decide it now. */
+  choices: Choice[] | false;
+  /** Changes if what would be decided does. */
+  version?: string;
+}
+
+/**
+ * The foot of a case. It stays there once the case is decided, so that a refusal stays too, and the next case
+ * opens only when it is asked for.
+ */
+export function Decision({ about, choices, version, onward }: Props): ReactNode {
   const [note, setNote] = useState('');
   const self = useRef<HTMLDivElement>(null);
+  const act = useAct(async (choice: Choice) => {
+    lateResults.set([]);
+    const keepIfLeft = (result: string | Error): void => {
+      if (!self.current) lateResults.set([...lateResults.get(), { ...about, result }]);
+    };
+    const sent = choice.send(note.trim() || undefined);
+    sent.then(keepIfLeft, keepIfLeft);
+    return sent;
+  });
+  const offered = (!act.isDone && choices) || [];
   const focus = (key: string) => () =>
     self.current?.querySelector<HTMLElement>(`[aria-keyshortcuts="${key}"]`)?.focus();
-  useShortcuts(Object.fromEntries(['n', ...choices.map(({ key }) => key)].map((key) => [key, focus(key)])));
-  const decision = useMutation({
-    mutationFn: (choice: Choice) => choice.send(note.trim() || undefined),
-    onSuccess: (outcome) => onDecided(outcome),
-  });
+  useShortcuts(Object.fromEntries(['n', ...offered.map(({ key }) => key)].map((key) => [key, focus(key)])));
+  const decide = (choice: Choice): void => {
+    // Off the button, which is about to go, so that the keyboard keeps its place and a second Enter does nothing.
+    self.current?.focus({ preventScroll: true });
+    act.run(choice);
+  };
+  if (offered.length === 0 && !act.input) return null;
   return (
-    <div className="decision" ref={self}>
-      <Failure error={decision.error} />
-      <input
-        aria-label="Note"
-        aria-keyshortcuts="n"
-        placeholder="A note for the ledger (N)"
-        maxLength={1000}
-        value={note}
-        onChange={({ target }) => setNote(target.value)}
-      />
-      {choices.map((choice) => (
-        <button
-          key={choice.key}
-          type="button"
-          className={choice.look}
-          aria-keyshortcuts={choice.key}
-          onClick={() => decision.isPending || decision.mutate(choice)}
-        >
-          {choice.label} <kbd aria-hidden>{choice.key.toUpperCase()} ↵</kbd>
-        </button>
-      ))}
+    <div className="decision" ref={self} tabIndex={-1}>
+      <ActStatus act={act} doing={act.input?.doing ?? ''}>
+        {act.result}
+      </ActStatus>
+      {offered.length === 0 ? (
+        !act.isPending && onward
+      ) : (
+        <>
+          <input
+            aria-label="Note"
+            aria-keyshortcuts="n"
+            placeholder="A note for the ledger (N)"
+            maxLength={1000}
+            value={note}
+            disabled={act.isPending}
+            onChange={({ target }) => setNote(target.value)}
+          />
+          <Buttons key={version} choices={offered} disabled={act.isPending} onChoice={decide} />
+        </>
+      )}
     </div>
   );
 }
 
+interface ButtonsProps {
+  choices: Choice[];
+  disabled: boolean;
+  onChoice(choice: Choice): void;
+}
+
+/** A key only picks a button. Enter presses it, so that no stray letter grants anything. */
+function Buttons({ choices, disabled, onChoice }: ButtonsProps): ReactNode {
+  const [isUnread, setUnread] = useState(true);
+  useEffect(() => {
+    const timer = setTimeout(setUnread, UNREAD_MS, false);
+    return () => clearTimeout(timer);
+  }, []);
+  return choices.map((choice) => (
+    <button
+      key={choice.key}
+      type="button"
+      className={isUnread ? `${choice.look} unread` : choice.look}
+      aria-keyshortcuts={choice.key}
+      disabled={disabled}
+      onClick={() => onChoice(choice)}
+    >
+      {choice.label} <kbd aria-hidden>{choice.key.toUpperCase()} ↵</kbd>
+    </button>
+  ));
+}
+
 export function approveOrDeny(send: (approve: boolean, note?: string) => Promise<string>): Choice[] {
   return [
-    { label: 'Approve', key: 'a', look: 'primary', send: (note) => send(true, note) },
-    { label: 'Deny', key: 'd', look: 'wary', send: (note) => send(false, note) },
+    { label: 'Approve', doing: 'Approving', key: 'a', look: 'primary', send: (note) => send(true, note) },
+    { label: 'Deny', doing: 'Denying', key: 'd', look: 'wary', send: (note) => send(false, note) },
   ];
 }

@@ -5,7 +5,8 @@ import { api, read } from '../api/client.ts';
 import type { Intent } from '../api/types.ts';
 import { useViewer } from '../api/viewer.ts';
 import { Scope, Text } from '../ui/text.tsx';
-import { holdingRules, whyHeld } from './queue.ts';
+import { holdingRules, isInDoubt, whyHeld } from './outcomes.ts';
+import { score } from './scores.tsx';
 
 export function Hold({ intent }: { intent: Intent }): ReactNode {
   const { me, reviews } = useViewer();
@@ -20,11 +21,9 @@ export function Hold({ intent }: { intent: Intent }): ReactNode {
       <Hourglass />
       <div>
         <strong>{whyHeld(intent)}</strong>
-        {holders.length === 0 && (
+        {isInDoubt(intent) && (
           <small>
-            {intent.checks.purpose_coherence.result === 'fail'
-              ? 'The purpose check found that this does not serve what was asked above it.'
-              : 'The purpose check could not tell that this serves what was asked above it.'}
+            {doubtOf(intent)}
             {intent.question && ' Your decision also settles siblings that declare the same text.'}
           </small>
         )}
@@ -34,6 +33,7 @@ export function Hold({ intent }: { intent: Intent }): ReactNode {
           return (
             <div key={name} className="section">
               {remark && <Text>{remark}</Text>}
+              {rule && intent.status !== 'pending' && <small>The rule now reads:</small>}
               {rule && <Scope tokens={[rule.when]} />}
             </div>
           );
@@ -41,4 +41,18 @@ export function Hold({ intent }: { intent: Intent }): ReactNode {
       </div>
     </div>
   );
+}
+
+function doubtOf({ checks, thresholds }: Intent): string {
+  const { result, similarity, confidence, judge } = checks.purpose_coherence;
+  const verdict =
+    result === 'fail'
+      ? 'The purpose check found that this does not serve what was asked above it'
+      : 'The purpose check could not tell that this serves what was asked above it';
+  if (!thresholds || similarity === null || confidence === null) return `${verdict}.`;
+  const shortfall =
+    similarity < thresholds.threshold
+      ? `its similarity of ${score(similarity)} is below the threshold of ${score(thresholds.threshold)}`
+      : `its confidence of ${score(confidence)} is below the minimum of ${score(thresholds.min_confidence)}`;
+  return `${verdict}: ${shortfall}${judge?.verdict === 'incoherent' ? ', and the judge found against it' : ''}.`;
 }

@@ -1,23 +1,20 @@
-import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { api, read } from '../api/client.ts';
-import type { Checks } from '../api/types.ts';
-import { useViewer } from '../api/viewer.ts';
+import type { Intent } from '../api/types.ts';
 import { Bar } from '../ui/budget.tsx';
 
-export function Scores({ coherence }: { coherence: Checks['purpose_coherence'] }): ReactNode {
-  const { similarity, confidence, evaluator, drift, judge } = coherence;
-  const { data: policy } = useQuery({
-    queryKey: ['policy'],
-    queryFn: () => read(api.GET('/v1/policy')),
-    enabled: useViewer().isAdmin,
-  });
+/** With the third digit, if it has one, so that 0.698 does not read as a threshold of 0.70. */
+export function score(value: number): string {
+  return value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 3 });
+}
+
+export function Scores({ intent: { checks, thresholds } }: { intent: Intent }): ReactNode {
+  const { similarity, confidence, evaluator, drift, judge } = checks.purpose_coherence;
   if (similarity === null || confidence === null)
     return <p className="muted">No model scored this purpose.</p>;
   return (
     <ul className="budgets">
-      <Score name="Similarity" value={similarity} least={policy?.coherence.threshold} />
-      <Score name="Confidence" value={confidence} least={policy?.coherence.min_confidence} />
+      <Score name="Similarity" value={similarity} least={thresholds?.threshold} />
+      <Score name="Confidence" value={confidence} least={thresholds?.min_confidence} />
       {typeof drift === 'number' && <Score name="Drift from the root" value={drift} least={undefined} />}
       <li>
         <small>
@@ -43,10 +40,10 @@ function Score({
     <li>
       {name}
       <span>
-        <strong>{value.toFixed(2)}</strong>
+        <strong>{score(value)}</strong>
         {least !== undefined && (
           <span className="muted">
-            , {isShort ? 'below' : 'meets'} {least.toFixed(2)}
+            , {isShort ? 'below' : 'meets'} {score(least)}
           </span>
         )}
       </span>

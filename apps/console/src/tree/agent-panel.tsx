@@ -6,6 +6,7 @@ import type { Agent, TreeNode } from '../api/types.ts';
 import { useViewer } from '../api/viewer.ts';
 import { ActionList } from '../ledger/action-list.tsx';
 import { CascadeRows } from '../orders/cascade-rows.tsx';
+import { IntentHistory } from '../review/intent-history.tsx';
 import { AgentStatus } from '../ui/badge.tsx';
 import { Budgets } from '../ui/budget.tsx';
 import { FourChecks } from '../ui/checks.tsx';
@@ -47,6 +48,7 @@ export function AgentPanel({ path }: { path: Path }): ReactNode {
           </Section>
           {parent && <AskedOfParent key={parent.id} parent={parent} />}
           <Loaded query={agent}>{(loaded) => <Authority agent={loaded} />}</Loaded>
+          <IntentHistory agentId={node.id} />
           <Section title="Budget">
             <Budgets meters={node.meters} />
           </Section>

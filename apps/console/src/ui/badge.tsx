@@ -9,16 +9,17 @@ export type Tone = 'good' | 'warn' | 'bad' | 'info' | 'plain';
 
 const LOOKS: [Tone, LucideIcon, string][] = [
   ['good', Check, 'active pass bound permitted success verified approved used valid enabled'],
+  ['good', Check, 'accepted would_permit unblocked reinstated'],
   ['info', Hourglass, 'pending held proposed evidence_ready'],
   ['info', CircleDashed, 'issued running'],
   ['warn', Timer, 'grace renegotiating'],
   ['warn', CircleHelp, 'uncertain unknown unproven unreadable waived'],
-  ['warn', TriangleAlert, 'disputed open blocked no_scope'],
+  ['warn', TriangleAlert, 'disputed open blocked no_scope narrowed falls_short'],
   ['bad', Ban, 'suspended disabled contested_halt'],
-  ['bad', X, 'fail failed denied rejected error invalid'],
+  ['bad', X, 'fail failed denied rejected error invalid would_refuse'],
   ['bad', Lock, 'sealed confirmed'],
   ['plain', CircleDashed, 'registered'],
-  ['plain', CircleStop, 'terminated ended'],
+  ['plain', CircleStop, 'terminated ended withdrawn'],
 ];
 
 /** Each state has a shape and a word, as well as a colour. */

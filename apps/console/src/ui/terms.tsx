@@ -11,13 +11,17 @@ type Quorum = Required<Terms['call_approvals'][number]>;
 type Wording<Of> = { [Name in keyof Of]-?: (value: Of[Name]) => ReactNode };
 
 const TERMS: { [Name in keyof Terms]: [label: string, show: (value: Terms[Name]) => ReactNode] } = {
-  tools: ['Tools', (names) => <Scope tokens={names} />],
+  tools: ['Tools', (names) => (names.length > 0 ? <Scope tokens={names} /> : 'None may be called')],
   budget: ['Budget', amounts],
   conditions: ['Conditions', (sources) => sources.length > 0 && <Scope tokens={sources} />],
-  approvals: ['Approvers', quorums],
-  call_approvals: ['Call approvers', quorums],
-  policies: ['Policies', (names) => names.length > 0 && <Scope tokens={names} />],
+  approvals: ['Approvers', (given) => quorums(given, 'for each intent')],
+  call_approvals: ['Call approvers', callQuorums],
+  policies: ['Policies', (names) => names.length > 0 && names.map(policy)],
   evidence: ['Evidence', (demands) => worded(EVIDENCE, demands)],
+};
+
+const POLICIES: Record<Terms['policies'][number], string> = {
+  hold_exfiltration: 'An external call needs approval once it has the marks untrusted and private.',
 };
 
 const EVIDENCE: Wording<Evidence> = {
@@ -28,17 +32,17 @@ const EVIDENCE: Wording<Evidence> = {
 };
 
 const QUORUM: Wording<Quorum> = {
-  required: (number) => `${number} of`,
+  required: (number) => <span>{number} of</span>,
   // In full, since two people's URIs may end alike.
   approvers: (uris) => <Scope tokens={uris} />,
   tools: (names) => (
     <>
-      for calls to <Scope tokens={names} />
+      <span>only for calls to</span> <Scope tokens={names} />
     </>
   ),
   when: (source) => (
     <>
-      when{' '}
+      <span>when</span>{' '}
       <code>
         <Text>{source}</Text>
       </code>
@@ -62,8 +66,28 @@ export function amounts(meters: Record<string, number>): string {
     .join(', ');
 }
 
-function quorums(given: Partial<Quorum>[]): ReactNode {
-  return given.length > 0 && given.map((quorum, at) => <div key={at}>{worded(QUORUM, quorum)}</div>);
+export function callQuorums(given: Partial<Quorum>[]): ReactNode {
+  return quorums(given, 'for every tool call');
+}
+
+/** Each says what it applies to, so that one with no limit is not told from the others by an absence. */
+function quorums(given: Partial<Quorum>[], unlimited: string): ReactNode {
+  return (
+    given.length > 0 &&
+    given.map((quorum, at) => (
+      <div key={at} className="quorum">
+        {worded(QUORUM, quorum)} {!quorum.tools && !quorum.when && unlimited}
+      </div>
+    ))
+  );
+}
+
+function policy(name: keyof typeof POLICIES): ReactNode {
+  return (
+    <div key={name}>
+      <code>{name}</code> {POLICIES[name]}
+    </div>
+  );
 }
 
 function worded<Of extends object>(wording: Wording<Of>, given: Partial<Of>): ReactNode {
