@@ -348,6 +348,40 @@ paths:
         - Principals
       x-callers:
         - admin
+  /v1/principals/{id}/budget:
+    get:
+      description: |-
+        For the principal itself, and for whoever may read principals.
+
+        **Callers:** principal.
+      operationId: getPrincipalBudget
+      parameters:
+        - name: id
+          required: true
+          in: path
+          schema:
+            type: string
+            format: uuid
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PrincipalBudget"
+        default:
+          description: A problem. See `code`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+      security:
+        - bearer: []
+      summary: Read what is left of a principal's budget
+      tags:
+        - Principals
+      x-callers:
+        - principal
   /v1/issuers:
     get:
       description: "**Callers:** admin, auditor, forensics."
@@ -2285,6 +2319,15 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: agent_name
+          required: false
+          in: query
+          description: An action's `agent_name`, which all the runs of an agent share.
+          schema:
+            description: An action's `agent_name`, which all the runs of an agent share.
+            type: string
+            minLength: 1
+            maxLength: 512
         - name: since
           required: false
           in: query
@@ -2317,6 +2360,16 @@ paths:
               - PERMITTED
               - DENIED
               - OBSERVED
+        - name: would_refuse
+          required: false
+          in: query
+          description: "`true` matches the observed calls that the gate would have refused, and `false` all others."
+          schema:
+            description: "`true` matches the observed calls that the gate would have refused, and `false` all others."
+            type: string
+            enum:
+              - "true"
+              - "false"
         - name: scope
           required: false
           in: query
@@ -2333,6 +2386,16 @@ paths:
             minLength: 1
             maxLength: 65536
             description: The caller's own name for the call, such as a tool-call id.
+        - name: order
+          required: false
+          in: query
+          description: By time. `desc` is newest first.
+          schema:
+            description: By time. `desc` is newest first.
+            type: string
+            enum:
+              - asc
+              - desc
         - name: limit
           required: false
           in: query
@@ -2406,6 +2469,15 @@ paths:
           schema:
             type: string
             format: uuid
+        - name: agent_name
+          required: false
+          in: query
+          description: An action's `agent_name`, which all the runs of an agent share.
+          schema:
+            description: An action's `agent_name`, which all the runs of an agent share.
+            type: string
+            minLength: 1
+            maxLength: 512
         - name: since
           required: false
           in: query
@@ -2438,6 +2510,16 @@ paths:
               - PERMITTED
               - DENIED
               - OBSERVED
+        - name: would_refuse
+          required: false
+          in: query
+          description: "`true` matches the observed calls that the gate would have refused, and `false` all others."
+          schema:
+            description: "`true` matches the observed calls that the gate would have refused, and `false` all others."
+            type: string
+            enum:
+              - "true"
+              - "false"
         - name: scope
           required: false
           in: query
@@ -6831,6 +6913,53 @@ components:
         - created_at
         - deadline
         - affected
+    PrincipalBudget:
+      type: object
+      properties:
+        principal_id:
+          type: string
+          format: uuid
+        limits:
+          type: array
+          items:
+            type: object
+            properties:
+              meter:
+                type: string
+              limit:
+                type: integer
+              period:
+                anyOf:
+                  - type: string
+                    enum:
+                      - day
+                      - week
+                      - month
+                  - type: "null"
+              renews_at:
+                anyOf:
+                  - type: string
+                    format: date-time
+                  - type: "null"
+              reserved:
+                type: integer
+                description: For calls whose evidence has not come.
+              spent:
+                type: integer
+              available:
+                type: integer
+            required:
+              - meter
+              - limit
+              - period
+              - renews_at
+              - reserved
+              - spent
+              - available
+          description: The lowest of its own and its groups' for each meter and period, with the use by all its chains.
+      required:
+        - principal_id
+        - limits
     IssuerPage:
       type: object
       properties:

@@ -51,7 +51,7 @@ beforeAll(async () => {
     revoked,
     sponsored,
     await sealed.spawn(),
-    await bobs.spawn(grants, { name: 'reader/ü' }),
+    await bobs.spawn(grants, { name: 'reader/ü-1-3f9a1c2e' }),
   ];
   agents.push(await revoked.spawn(), await bob.open());
 
@@ -84,6 +84,7 @@ beforeAll(async () => {
 afterAll(() => oracle.stop());
 
 const MATCHES = {
+  would_refuse: ({ would_refuse }, wanted) => String(would_refuse !== null) === wanted,
   since: ({ created_at }, time) => Date.parse(created_at) >= Date.parse(time),
   until: ({ created_at }, time) => Date.parse(created_at) <= Date.parse(time),
   scope: ({ scope }, token) => scope.some((touched) => fits([touched], [token])),
@@ -105,6 +106,11 @@ const filters = () => [
   { since: DAYS[1] },
   { until: '2026-03-19T05:30:00+05:30' },
   { decision: 'DENIED' },
+  { agent_name: 'reader/ü' },
+  { agent_name: bob.made.principal },
+  { agent_name: 'ü' },
+  { would_refuse: 'true' },
+  { would_refuse: 'false', decision: 'OBSERVED' },
   { decision: 'OBSERVED', tool: '=mail.send' },
   { decision: 'PERMITTED', chain_id: root.id },
   { scope: PAYROLL },
@@ -165,12 +171,14 @@ describe.each([
   ['sealed', 0],
   ['stranger', 0],
 ])('%s, who may read %i calls', (who, count) => {
-  test('gets just those that each filter matches, oldest first', async () => {
+  test('gets just those that each filter matches, oldest or newest first', async () => {
     const caller = callers[who];
     expect(readable.get(caller)).toHaveLength(count);
     for (const filter of filters()) {
       const ids = (await paged(caller, '/v1/actions', filter)).map(({ id }) => id);
       expect([filter, ids]).toEqual([filter, matching(caller, filter).map(({ id }) => id)]);
+      const newestFirst = await paged(caller, '/v1/actions', { ...filter, order: 'desc' });
+      expect([filter, newestFirst.map(({ id }) => id)]).toEqual([filter, ids.toReversed()]);
     }
   });
 

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { csvOf, tableOf } from '../src/reports/sheet.ts';
+import { csvOf } from '#protocol/wire';
+import { tableOf } from '../src/reports/sheet.ts';
 
 const COLUMNS = [
   { title: 'name', cell: (row) => row },

@@ -50,6 +50,7 @@ import { TransparencyController } from './core/ledger/transparency.controller.ts
 import { PolicyController } from './core/policy/policy.controller.ts';
 import { RulesController } from './core/policy/rules.controller.ts';
 import { RulesService } from './core/policy/rules.service.ts';
+import { PrincipalBudgetController } from './core/principals/principal-budget.controller.ts';
 import { PrincipalsController } from './core/principals/principals.controller.ts';
 import { PrincipalsService } from './core/principals/principals.service.ts';
 import { ReceiptsController } from './core/receipts/receipts.controller.ts';
@@ -84,6 +85,7 @@ import { RaisesService } from './core/budgets/raises.service.ts';
 
 export const API_CONTROLLERS = [
   PrincipalsController,
+  PrincipalBudgetController,
   IdentityController,
   ChainsController,
   AgentsController,

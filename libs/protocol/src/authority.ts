@@ -6,9 +6,10 @@ export {
   shortfallsOf,
   tupleRejected,
 } from './actions/appraisal.ts';
-export { budgetOf, countedCost, unmeteredBy } from './actions/budget.ts';
+export { budgetOf, countedCost, principalLimitsOf, unmeteredBy } from './actions/budget.ts';
 export {
   chargesFor,
+  personalCharges,
   chargesToKeep,
   inLockOrder,
   isOfAgent,
@@ -249,6 +250,8 @@ export { groupClaimsIn, groupsClaimOf, type GroupSource } from './identity/group
 export { isSamePerson, principalIdsOf } from './identity/same-person.ts';
 export { delegationClaims, liveScopeOf } from './oauth/access-tokens.ts';
 export { formatScopeParameter, parseScopeParameter } from './oauth/scope-parameter.ts';
+export { gapsIn, gatherRecords, type RecordSource } from './suggestions/gathering.ts';
+export type { RULE_VARIABLES } from './decisions/rule-variables.ts';
 export { Proposal } from './suggestions/proposal.ts';
 export {
   EVERYONE,

@@ -34,7 +34,8 @@ export {
   signersOf,
   type NoteKey,
 } from './log/note.ts';
-export { printable, type Report } from './receipts/report.ts';
+export { printable } from './encoding/printable.ts';
+export type { Report } from './receipts/report.ts';
 export { verifyOffline } from './receipts/verify.ts';
 export { decodeSignature, encodeLowS } from './signatures/encoding.ts';
 export { verifySignature } from './signatures/platform.ts';

@@ -43,7 +43,11 @@ export {
   type ActionFilter,
 } from './wire/actions.ts';
 export { AdminTerms, BUDGET_PERIODS, type BudgetPeriod } from './wire/admin-terms.ts';
-export { Budget, RaiseRequest, type Raise } from './wire/budgets.ts';
+export { printableName } from './encoding/printable.ts';
+export { actionColumns, actionRow, type ActionRow } from './sheets/actions.ts';
+export { csvOf, type Column } from './sheets/csv.ts';
+export { sumOf, usageColumns } from './sheets/usage.ts';
+export { Budget, PrincipalBudget, RaiseRequest, type Raise } from './wire/budgets.ts';
 export { metersResemble, unmeteredOf } from './terms/meter-names.ts';
 export {
   Agent,

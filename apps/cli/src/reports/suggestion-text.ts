@@ -17,7 +17,7 @@ const NOT_WIDENED_BECAUSE = {
   not_granted: 'that is more than was granted',
 };
 
-export function counted(count: number, noun: string): string {
+function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 

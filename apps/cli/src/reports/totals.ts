@@ -1,12 +1,10 @@
 // The rows of a usage report. The Oracle adds them up wherever its API can say what is wanted.
 import { DateTime } from 'luxon';
-import type { Action, Meters, Usage } from '#protocol/wire';
+import { sumOf, type Action, type Usage } from '#protocol/wire';
 import { all } from '../manage/client.ts';
 import { GROUPS, type UsageOptions } from './options.ts';
 import { actionsIn, type Selection } from './selection.ts';
 import { queryOf, zoned } from './times.ts';
-
-export const COUNTS = ['permitted', 'denied', 'observed', 'would_refuse'] as const;
 
 type Group = UsageOptions['by'];
 
@@ -15,16 +13,6 @@ export async function totalsOf(selection: Selection, by: Group): Promise<Usage[]
   if (resource) return totalsOfActions(selection, by);
   const rows = await all(oracle.records.usage({ ...filter, group_by: GROUPS[by] }));
   return by === 'day' && range.now.zoneName !== 'UTC' ? inLocalDays(selection, rows) : rows;
-}
-
-export function sumOf(key: string, rows: readonly Usage[]): Usage {
-  const sum: Usage = { key, permitted: 0, denied: 0, observed: 0, would_refuse: 0, spent: {}, reserved: {} };
-  for (const row of rows) {
-    for (const count of COUNTS) sum[count] += row[count];
-    add(sum.spent, row.spent);
-    add(sum.reserved, row.reserved);
-  }
-  return sum;
 }
 
 /** The Oracle's days are UTC's. They show which local days can have calls, and each of those is then asked for. */
@@ -66,8 +54,4 @@ function usageOf({ id, decision, would_refuse, spent, reserved }: Action): Usage
     spent: spent ?? {},
     reserved: spent ? {} : reserved,
   };
-}
-
-function add(sum: Meters, more: Meters): void {
-  for (const [meter, amount] of Object.entries(more)) sum[meter] = (sum[meter] ?? 0) + amount;
 }

@@ -1,19 +1,17 @@
-import type { Usage } from '#protocol/wire';
+import { csvOf, sumOf, usageColumns, type Column, type Usage } from '#protocol/wire';
 import { print } from '../shared/terminal.ts';
 import type { UsageOptions } from './options.ts';
 import { emptyLines, selectionOf } from './selection.ts';
-import { csvOf, meterColumns, printLines, tableOf, type Column } from './sheet.ts';
+import { printLines, tableOf } from './sheet.ts';
 import { describeRange } from './times.ts';
-import { COUNTS, sumOf, totalsOf } from './totals.ts';
+import { totalsOf } from './totals.ts';
 
 export async function showUsage(options: UsageOptions): Promise<void> {
   const selection = await selectionOf(options);
   const rows = await totalsOf(selection, options.by);
   const columns: Column<Usage>[] = [
     { title: options.by, cell: ({ key }) => key, isTrusted: options.by === 'day' || options.by === 'chain' },
-    ...COUNTS.map((count) => ({ title: count, cell: (row: Usage) => row[count] })),
-    ...meterColumns(rows, 'spent', ({ spent }) => spent),
-    ...meterColumns(rows, 'reserved', ({ reserved }) => reserved),
+    ...usageColumns(rows),
   ];
   const heading = describeRange(selection.range);
   if (options.json || options.csv) console.error(heading);

@@ -8,8 +8,8 @@ import type { Budget, PrincipalLimit } from '../wire/budgets.ts';
 import { isModelCall } from '../wire/model-calls.ts';
 import type { Refusal } from '../wire/refusal.ts';
 import { CALLS, type Meters } from '../wire/terms.ts';
-import { chargesFor, isOfAgent, isPersonal, meterKeyOf } from './charges.ts';
-import type { AgentMeter, Charge, Meter, MeterReading, PersonMeter } from './charges.ts';
+import { chargesFor, isOfAgent, isPersonal, meterKeyOf, personalCharges } from './charges.ts';
+import type { AgentMeter, Charge, Meter, MeterReading, PersonAt, PersonMeter } from './charges.ts';
 import { boundsOf, periodName } from './periods.ts';
 
 /** A charge on a limited meter, with what that meter reads. */
@@ -90,15 +90,22 @@ export function budgetOf(
     const limit = ownTerms(agent).budget?.[name] ?? null;
     return [name, { limit, reserved, spent, available: left.length > 0 ? Math.min(...left) : null }];
   });
-  const principal_limits = limits.filter(isPersonal).map(({ name, limit, reserved, spent, left, period }) => {
-    const renewal = renewalOf({ period }, lineage.now);
-    return { meter: name, limit, ...renewal, reserved, spent, available: Math.max(0, left) };
-  });
+  const principal_limits = principalLimitsOf(lineage, readings);
   return {
     agent_id: agent.id,
     meters: Object.fromEntries(meters),
     ...(principal_limits.length > 0 && { principal_limits }),
   };
+}
+
+/** The budgets that admins have set on a person, with what all their chains have used in this period. */
+export function principalLimitsOf(person: PersonAt, readings: readonly MeterReading[]): PrincipalLimit[] {
+  return limitedOf(personalCharges(person, {}), readings)
+    .filter(isPersonal)
+    .map(({ name, limit, reserved, spent, left, period }) => {
+      const renewal = renewalOf({ period }, person.now);
+      return { meter: name, limit, ...renewal, reserved, spent, available: Math.max(0, left) };
+    });
 }
 
 function limitedOf(charges: readonly Charge[], readings: readonly MeterReading[]): Limited[] {

@@ -1,5 +1,5 @@
 import { adminLayersOf } from '../authority/admin-terms.ts';
-import { membersOf, type Lineage } from '../authority/lineage.ts';
+import { membersOf, type Lineage, type RootPrincipalState } from '../authority/lineage.ts';
 import { ownTerms } from '../authority/term-layers.ts';
 import { principalIdsOf, type Person } from '../identity/same-person.ts';
 import { CALLS, type Meters } from '../wire/terms.ts';
@@ -28,6 +28,12 @@ export type Charge = Meter & {
   /** Null if nothing limits this meter. */
   limit: number | null;
 };
+
+/** What decides which of a person's meters count, and their limits. */
+export interface PersonAt {
+  principal: Person & Pick<RootPrincipalState, 'adminTerms'>;
+  now: number;
+}
 
 /** A change to one meter. `reserved` is negative where a reservation is released. */
 export type Settlement = MeterReading;
@@ -99,7 +105,7 @@ export function settlementsOf(
 }
 
 /** A limited meter is counted for every kind of period, so that a change of period resets nothing. */
-function personalCharges({ principal, now }: Lineage, amounts: Meters): Charge[] {
+export function personalCharges({ principal, now }: PersonAt, amounts: Meters): Charge[] {
   const layers = adminLayersOf(principal);
   const names = new Set(layers.flatMap(({ terms }) => Object.keys(terms.budget ?? {})));
   return [...names].flatMap((name) =>

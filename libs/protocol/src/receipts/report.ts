@@ -75,13 +75,3 @@ export function demand(
   if (!holds)
     throw new Objection('invalid', { rule, index, message: `The record at index ${index} ${what}.` });
 }
-
-/** Escapes whatever could move a terminal's cursor, reorder a line or hide in it. Safe on JSON text too. */
-export function printable(line: string): string {
-  return line.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (found) =>
-    found
-      .split('')
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-      .join(''),
-  );
-}

@@ -265,16 +265,26 @@ export const ActionFilter = z.strictObject({
   chain_id: Id.optional(),
   agent_id: Id.optional(),
   task_id: Id.optional(),
+  agent_name: text(1, 512)
+    .optional()
+    .describe("An action's `agent_name`, which all the runs of an agent share."),
   since: Instant.optional().describe('From this time on.'),
   until: Instant.optional().describe('Up to and including this time.'),
   tool: ToolName.optional(),
   decision: ActionDecision.optional(),
+  would_refuse: z
+    .enum(['true', 'false'])
+    .optional()
+    .describe('`true` matches the observed calls that the gate would have refused, and `false` all others.'),
   scope: ScopeToken.optional().describe('One token. Matches the calls that touched something it covers.'),
   external_id: ExternalId.optional(),
 });
 export type ActionFilter = z.infer<typeof ActionFilter>;
 
-export const ActionQuery = PageQuery.extend(ActionFilter.shape);
+export const ActionQuery = PageQuery.extend({
+  ...ActionFilter.shape,
+  order: z.enum(['asc', 'desc']).optional().describe('By time. `desc` is newest first.'),
+});
 export type ActionQuery = z.infer<typeof ActionQuery>;
 
 export const ActionPage = pageOf(Action, 'ActionPage');

@@ -42,6 +42,18 @@ export const Budget = z
   .meta({ id: 'Budget' });
 export type Budget = z.infer<typeof Budget>;
 
+export const PrincipalBudget = z
+  .object({
+    principal_id: Id,
+    limits: z
+      .array(PrincipalLimit)
+      .describe(
+        "The lowest of its own and its groups' for each meter and period, with the use by all its chains.",
+      ),
+  })
+  .meta({ id: 'PrincipalBudget' });
+export type PrincipalBudget = z.infer<typeof PrincipalBudget>;
+
 export const RaiseRequest = z
   .strictObject({
     id: RetryId,

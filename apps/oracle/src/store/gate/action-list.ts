@@ -23,20 +23,31 @@ export interface ActionCursor {
   position: number;
 }
 
+export interface ActionBatch {
+  after: ActionCursor | undefined;
+  count: number;
+  isDescending: boolean;
+}
+
 /** Meets every wanted action, and others too, in the list's order. */
 type Walk = (listing: Listing<'actions'>) => Promise<Source[]>;
 
 /**
- * One batch, oldest first. A walk soon fills it if matches are common, and the index of keys if they are rare.
+ * One batch, in order of time. A walk soon fills it if matches are common, and the index of keys if they are rare.
  * They take turns, each time reading further, so the batch costs a small multiple of the quickest way.
  */
 export async function readActionBatch(
   sql: Sql,
   search: ActionSearch,
-  after: ActionCursor | undefined,
-  count: number,
+  wanted: ActionBatch,
 ): Promise<ActionRecord[]> {
-  const spec = { table: 'actions', order: ORDER, bounds: boundsOf(sql, search, after) } as const;
+  const { count, isDescending } = wanted;
+  const spec = {
+    table: 'actions',
+    order: ORDER,
+    isDescending,
+    bounds: boundsOf(sql, search, wanted),
+  } as const;
   const filter = sql`${isWanted(sql, search)} and not ${isHidden(sql, search.readsSealed, sql`actions.agent_id`)}`;
   const batch = new Listing(sql, { ...spec, filter, count });
   const { own, named } = walksOf(sql, search);
@@ -46,7 +57,7 @@ export async function readActionBatch(
   for (let size = 2 * count; ; size *= GROWTH) {
     for (const walk of named ? [own, named] : [own]) {
       const sources = await walk(new Listing(sql, { ...spec, count: size }));
-      const { walked, ids } = await sift(sql, sources, size, filter, count);
+      const { walked, ids } = await sift(sql, sources, size, filter, wanted);
       if (walked < size || ids.length === count)
         return batch.rows([batch.among(sql`id = any (${ids}::uuid[])`)]);
     }
@@ -68,9 +79,13 @@ export async function hasGated(sql: Sql, monitorId: string): Promise<boolean> {
   return (await sql`${listing.under('monitor_id', monitorId)}`).count > 0;
 }
 
-/** One lower bound for both the cursor and `since`: given two, an index may start at the earlier. */
-function boundsOf(sql: Sql, search: ActionSearch, after: ActionCursor | undefined): Fragment {
+/** One bound for both the cursor and the start of the period: given two, an index may start at the further one. */
+function boundsOf(sql: Sql, search: ActionSearch, { after, isDescending }: ActionBatch): Fragment {
   const { from, to } = periodOf(search);
+  if (isDescending) {
+    const last = after && after.time <= to ? after : { time: to, position: Number.MAX_SAFE_INTEGER };
+    return sql`(created_at, position) < (${instant(sql, last.time)}, ${last.position}::bigint) and created_at >= ${instant(sql, from)}`;
+  }
   const { time, position } = after && after.time >= from ? after : { time: from, position: -1 };
   return sql`(created_at, position) > (${instant(sql, time)}, ${position}::bigint) and created_at <= ${instant(sql, to)}`;
 }
@@ -91,14 +106,15 @@ async function sift(
   sources: Source[],
   size: number,
   filter: Fragment,
-  count: number,
+  { count, isDescending }: ActionBatch,
 ): Promise<{ walked: number; ids: string[] }> {
   if (sources.length === 0) return { walked: 0, ids: [] };
   const merged = sources.map((source) => sql`(${source})`).reduce((all, next) => sql`${all} union ${next}`);
+  const order = isDescending ? sql`created_at desc, position desc` : sql`created_at, position`;
   const [sifted] = await sql<[{ walked: number; ids: string[] }]>`
     select count(*) as walked,
-      coalesce((array_agg(id order by created_at, position) filter (where ${filter}))[1:${count}::int], '{}') as ids
-    from (select id as chosen from (${merged}) as merged order by created_at, position limit ${size}) as walk,
+      coalesce((array_agg(id order by ${order}) filter (where ${filter}))[1:${count}::int], '{}') as ids
+    from (select id as chosen from (${merged}) as merged order by ${order} limit ${size}) as walk,
       lateral (select * from actions where id = chosen limit 1) as actions`;
   return sifted;
 }

@@ -1,6 +1,6 @@
 // Which actions a list or a total is about. Several indexes may hold them, and only reading tells which is quickest.
 import type { Fragment } from 'postgres';
-import { stemsOf, type ActionFilter } from '#protocol/wire';
+import { ADAPTER_SUFFIX, stemsOf, type ActionFilter } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import { isWithin, type Reach } from '../lists/reach.ts';
 import { allOf } from '../sql/listing.ts';
@@ -21,6 +21,7 @@ export const GROWTH = 4;
 /** Whether a row meets the filter, but for its times, and the caller may read it, but for seals. */
 export function isWanted(sql: Sql, { filter, reaches, monitorId }: ActionSearch): Fragment {
   const { principalId, chain_id, agent_id, task_id, tool, decision, scope, external_id } = filter;
+  const { agent_name, would_refuse } = filter;
   const isGated = monitorId ? sql`monitor_id = ${monitorId}` : sql`false`;
   const isReadable = reaches.reduce((any, reach) => sql`${any} or ${belongsTo(sql, reach)}`, isGated);
   return allOf(
@@ -29,8 +30,10 @@ export function isWanted(sql: Sql, { filter, reaches, monitorId }: ActionSearch)
     chain_id && sql`chain_id = ${chain_id}`,
     agent_id && sql`agent_id = ${agent_id}`,
     task_id && sql`task_id = ${task_id}`,
+    agent_name && isByAgentNamed(sql, agent_name),
     tool && sql`tool = ${tool}`,
     decision && sql`decision = ${decision}`,
+    would_refuse && sql`(would_refuse is not null) = ${would_refuse === 'true'}`,
     scope && touches(sql, scope),
     external_id && sql`external_id = ${external_id}`,
     sql`(${isReadable})`,
@@ -76,6 +79,14 @@ export async function countUpTo(sql: Sql, rows: Fragment, most: number): Promise
   const [{ found }] = await sql<[{ found: number }]>`
     select count(*) as found from (select from (${rows}) as candidate limit (select ${most}::bigint)) as counted`;
   return found;
+}
+
+/** As `agentNameOf` names it. */
+function isByAgentNamed(sql: Sql, name: string): Fragment {
+  return sql`(
+    select case when cardinality(path) = 1 then principal = ${name}
+      else substring(regexp_replace(principal, ${ADAPTER_SUFFIX.source}::text, '') from '[^/]*$') = ${encodeURIComponent(name)} end
+    from agents where agents.id = actions.agent_id)`;
 }
 
 function touches(sql: Sql, token: string): Fragment {

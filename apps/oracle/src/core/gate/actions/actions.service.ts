@@ -33,12 +33,13 @@ export class ActionsService {
     return actionView(found.action, tuples, found.lineage);
   }
 
-  /** Oldest first. Only the forensics role sees the actions of sealed agents. */
+  /** Only the forensics role sees the actions of sealed agents. */
   async list(caller: Caller, query: ActionQuery): Promise<Page<Action>> {
     const { sql } = this.database;
     const search = await actionSearchFor(sql, caller, query);
     return scanPage(query, async (cursor, count) => {
-      const actions = await readActionBatch(sql, search, actionCursor(cursor), count);
+      const batch = { after: actionCursor(cursor), count, isDescending: query.order === 'desc' };
+      const actions = await readActionBatch(sql, search, batch);
       const lineages = await lineagesById(
         sql,
         actions.map(({ agentId }) => agentId),
