@@ -4313,6 +4313,75 @@ paths:
         - Ledger
       x-callers:
         - anyone
+  /ledger/{log}/checkpoint:
+    get:
+      description: "**Callers:** anyone."
+      operationId: getTiledCheckpoint
+      parameters:
+        - name: log
+          required: true
+          in: path
+          description: The last part of the log's origin, which is a checkpoint's first line.
+          schema:
+            type: string
+      responses:
+        "200":
+          description: Done.
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          description: A problem. See `code`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+      security: []
+      summary: Read the newest checkpoint, where C2SP tlog-tiles has it
+      tags:
+        - Ledger
+      x-callers:
+        - anyone
+  /ledger/{log}/tile/{path}:
+    get:
+      description: |-
+        C2SP tlog-tiles, without entry bundles. A tile never changes.
+
+        **Callers:** anyone.
+      operationId: getTile
+      parameters:
+        - name: path
+          required: true
+          in: path
+          description: "`<L>/<N>[.p/<W>]`, such as `0/000.p/1`."
+          schema:
+            type: string
+        - name: log
+          required: true
+          in: path
+          description: The last part of the log's origin, which is a checkpoint's first line.
+          schema:
+            type: string
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+        default:
+          description: A problem. See `code`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+      security: []
+      summary: Read a tile of the Merkle tree's hashes
+      tags:
+        - Ledger
+      x-callers:
+        - anyone
   /v1/events:
     get:
       description: >-

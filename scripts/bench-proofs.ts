@@ -1,5 +1,5 @@
 // Times inclusion and consistency proofs on ledgers of 10,000 and 1,000,000 entries, in turns within one
-// run, through the service's own code and a real PostgreSQL. It fails if the larger takes over twice as long.
+// run, through the service's own code and a real PostgreSQL. It fails if the larger takes over 1.5 times as long.
 import { randomBytes, randomInt } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -17,7 +17,7 @@ import { TransparencyLog } from '../apps/oracle/src/core/ledger/transparency-log
 const SIZES = [10_000, 1_000_000];
 const WARM_UP = 300;
 const SAMPLES = 3000;
-const MAX_RATIO = 2;
+const MAX_RATIO = 1.5;
 
 interface Ledger {
   tree: TransparencyLog;

@@ -82,6 +82,7 @@ test("only health, keys, the log's hashes, signing in and documentation are open
     '/v1/sign-in',
   ];
   const published = routes.filter((route) => !guarded.includes(route)).map(({ name }) => name);
+  const tiled = ['GET /ledger/{log}/checkpoint', 'GET /ledger/{log}/tile/{path}'];
   const provedByBody = [
     'POST /v1/sign-in',
     'POST /oauth/token',
@@ -89,7 +90,7 @@ test("only health, keys, the log's hashes, signing in and documentation are open
     'POST /v1/federation/lookups',
   ];
   expect(published.sort()).toEqual(
-    [...open.map((path) => `GET ${path.split('?')[0]}`), ...provedByBody].sort(),
+    [...open.map((path) => `GET ${path.split('?')[0]}`), ...tiled, ...provedByBody].sort(),
   );
   for (const path of [...open, '/docs', '/openapi.json']) {
     expect([path, await outcome(oracle.admin.as(undefined).get(path))]).toEqual([path, '200']);
@@ -173,11 +174,13 @@ test("a stranger cannot tell another's records from ones that do not exist", asy
   }
 });
 
-// Routes that take a body are in start/examples.test.ts.
+// Routes that take a body are in start/examples.test.ts, and the tiled log's in transparency/tiles.test.ts.
 test('each route without a body succeeds for a fitting caller, and every answer fits its schema', async () => {
   const failed = [];
   const { person, root, b, c, idFor } = await world();
-  const bodiless = routes.filter(({ streams, takesBody }) => !streams && !takesBody);
+  const bodiless = routes.filter(
+    ({ streams, takesBody, path }) => !streams && !takesBody && !path.startsWith('/ledger/'),
+  );
   const deletesLast = (a, b) => (a.method === 'DELETE') - (b.method === 'DELETE');
   for (const route of bodiless.sort(deletesLast)) {
     const query = route.requiredQueries.map((name) => `${name}=${name === 'index' ? 0 : 1}`).join('&');

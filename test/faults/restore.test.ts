@@ -171,7 +171,7 @@ test('a run that fails leaves the service closed, and a second finishes it', asy
   const { admin, cli } = await oracle.serve();
   await settled(admin);
   await cli.stop();
-  const flip = 'update merkle_nodes set hash = set_byte(hash, 0, get_byte(hash, 0) # 1)';
+  const flip = 'update merkle_tiles set hashes = set_byte(hashes, 0, get_byte(hashes, 0) # 1)';
   await oracle.tamper(flip);
   expect(await outcome(oracle.run(['restored']))).toEqual(said(1, 'differs from the last checkpoint'));
   for (const args of [['serve'], ['restored', '--nothing-lost']])

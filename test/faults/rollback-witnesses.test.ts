@@ -4,7 +4,7 @@ import { SLOW, useBench } from '../support/bench.ts';
 import { succeeding, type Client } from '../support/client.ts';
 import { register } from '../support/trees.ts';
 import { eventually } from '../support/waiting.ts';
-import { said, settled } from '../transparency/support.ts';
+import { cutTreeAt, said, settled } from '../transparency/support.ts';
 import { Witness } from '../transparency/witness.ts';
 import { outcomeOf, Rewindable } from './rollback-rig.ts';
 
@@ -71,7 +71,7 @@ test(
     await cli.stop();
     await rig.sql(`set session_replication_role = replica;
       delete from cosignatures where size > ${size}; delete from checkpoints where size > ${size};
-      delete from merkle_nodes where (index + 1) << level > ${size}; delete from ledger where index >= ${size}`);
+      ${cutTreeAt(size)} delete from ledger where index >= ${size}`);
     expect(await outcomeOf(rig.oracle, 'serve')).toEqual(said(1, 'witnessed entries that it lacks'));
     expect((await outcomeOf(rig.oracle, 'restored')).code).toBe(0);
     await succeeding((await rig.oracle.start()).admin.get('/health/ready'));

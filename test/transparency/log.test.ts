@@ -86,7 +86,7 @@ test.each([
   });
 });
 
-test.each(['merkle_nodes', 'checkpoints', 'cosignatures', 'key_statements', 'signing_keys'])(
+test.each(['merkle_tiles', 'checkpoints', 'cosignatures', 'key_statements', 'signing_keys'])(
   'nothing can be removed from %s',
   async (table) => {
     await expect(oracle.sql(`delete from ${table}`)).rejects.toThrow(/append-only/);
@@ -97,7 +97,7 @@ test.each(['merkle_nodes', 'checkpoints', 'cosignatures', 'key_statements', 'sig
 test('a node cannot be changed, and the Oracle signs nothing over one that was', async () => {
   const { cli, admin } = await oracle.serve();
   const { note } = await settled(admin);
-  const edit = 'update merkle_nodes set hash = sha256(hash)';
+  const edit = 'update merkle_tiles set hashes = overlay(hashes placing sha256(hashes) from 1)';
   await expect(oracle.sql(edit)).rejects.toThrow(/append-only/);
   await oracle.tamper(edit);
   await register(admin);

@@ -80,6 +80,11 @@ export function settled(admin: Client) {
   });
 }
 
+/** Statements that leave the tree as it was at a size. */
+export const cutTreeAt = (size: number) => `
+  delete from merkle_tiles where index * 16 >= ${size}::bigint >> level;
+  update merkle_tiles set hashes = substring(hashes for ((${size}::bigint >> level) - index * 16)::int * 32);`;
+
 /** What an operator can do with the master key. */
 export async function privateKeys(oracle: Deployment): Promise<Keyring> {
   const database = new Database(await Connector.open(oracle.databaseUrl), 2);

@@ -1,10 +1,10 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { Deployment } from '../support/deployment.ts';
 import { register } from '../support/trees.ts';
-import { Audit, pinKeys, said, settled } from './support.ts';
+import { Audit, cutTreeAt, pinKeys, said, settled } from './support.ts';
 
 const SIZE = 14;
-const TABLES = ['ledger', 'merkle_nodes', 'checkpoints'];
+const TABLES = ['ledger', 'merkle_tiles', 'checkpoints'];
 
 const oracle = new Deployment();
 let service: Awaited<ReturnType<Deployment['start']>>;
@@ -22,13 +22,15 @@ async function tamperUnseen(statements: string): Promise<void> {
   service = await oracle.start({ PORT: new URL(service.url).port });
 }
 
-const swap = (table, column, where = 'true') => `
-  update ${table} set ${column} = other.${column} from (select * from kept_${table} where ${where}) as other
-  where ${table}.index in (4, 9) and other.index = 13 - ${table}.index ${table === 'ledger' ? '' : `and ${table}.level = 0`};`;
+const SWAP_BODIES = `
+  update ledger set bytes = other.bytes from kept_ledger as other
+  where ledger.index in (4, 9) and other.index = 13 - ledger.index;`;
+const SWAP_LEAVES = `
+  update merkle_tiles set hashes = overlay(overlay(hashes placing merkle_leaf(9) from 4 * 32 + 1)
+                                           placing merkle_leaf(4) from 9 * 32 + 1);`;
 const cutAt = (size) => `
-  delete from ledger where index >= ${size}; delete from merkle_nodes where (index + 1) * 2 ^ level > ${size};
-  delete from checkpoints where size > ${size};`;
-const SIGN_AFRESH = 'delete from merkle_nodes; delete from checkpoints;';
+  delete from ledger where index >= ${size}; ${cutTreeAt(size)} delete from checkpoints where size > ${size};`;
+const SIGN_AFRESH = 'delete from merkle_tiles; delete from checkpoints;';
 
 beforeAll(async () => {
   service = await oracle.start();
@@ -63,11 +65,12 @@ test.each([
     'index 3 is not stored as',
   ],
   ['an entry is deleted', 'delete from ledger where index = 7', 'index 7 is missing'],
-  ['two bodies are swapped', swap('ledger', 'bytes'), 'index 4 does not match its leaf hash'],
+  ['two bodies are swapped', SWAP_BODIES, 'index 4 does not match its leaf hash'],
   [
     'two bodies are swapped with their leaves',
-    swap('ledger', 'bytes') + swap('merkle_nodes', 'hash', 'level = 0'),
-    'index 4 is the first that',
+    SWAP_BODIES + SWAP_LEAVES,
+    // No proof through a changed tile holds, so the audit names the tile's first entry.
+    'index 0 is the first that',
   ],
   ['the entries are truncated', 'delete from ledger where index >= 10', 'index 10 is missing', tamperUnseen],
 ])('when %s, the audit fails and says where', async (...[_what, statements, finding, apply = tamper]) => {
@@ -89,7 +92,7 @@ test('when the whole log is rolled back, the audit fails and says where', async 
 test.each([
   ['a new last entry', cutAt(SIZE - 1) + SIGN_AFRESH, 1, 'at index 13'],
   ['a longer branch', cutAt(10) + SIGN_AFRESH, 9, 'between index 8 and 11'],
-  ['reordered entries', swap('ledger', 'bytes') + SIGN_AFRESH, 0, 'between index 0 and 7'],
+  ['reordered entries', SWAP_BODIES + SIGN_AFRESH, 0, 'between index 0 and 7'],
 ])(
   'a fork that the Oracle itself signs, with %s, is caught and both checkpoints are kept',
   async (_what, statements, added, place) => {

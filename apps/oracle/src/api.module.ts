@@ -46,6 +46,7 @@ import { KeysController } from './core/keys/keys.controller.ts';
 import { KeysService } from './core/keys/keys.service.ts';
 import { LedgerController } from './core/ledger/ledger.controller.ts';
 import { LedgerService } from './core/ledger/ledger.service.ts';
+import { TilesController } from './core/ledger/tiles.controller.ts';
 import { TransparencyController } from './core/ledger/transparency.controller.ts';
 import { PolicyController } from './core/policy/policy.controller.ts';
 import { RulesController } from './core/policy/rules.controller.ts';
@@ -107,6 +108,7 @@ export const API_CONTROLLERS = [
   CascadesController,
   LedgerController,
   TransparencyController,
+  TilesController,
   NoticesController,
   WebhooksController,
   RulesController,

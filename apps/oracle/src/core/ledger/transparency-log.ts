@@ -25,6 +25,8 @@ export class TransparencyLog implements OnApplicationBootstrap, OnApplicationShu
   private readonly ticker: Ticker;
   private extending: Promise<void> | undefined;
   private isStopping = false;
+  /** A size that the tree has had. It only grows, so most proofs need not ask again. */
+  private reached = 0;
 
   constructor(
     private readonly database: Database,
@@ -97,11 +99,11 @@ export class TransparencyLog implements OnApplicationBootstrap, OnApplicationShu
   }
 
   private async assertReached(path: string, size: number): Promise<void> {
-    const reached = await treeSize(this.database.sql);
-    if (size <= reached) return;
+    if (size > this.reached) this.reached = await treeSize(this.database.sql);
+    if (size <= this.reached) return;
     throw invalid({
       path,
-      message: `is past the tree's size, ${reached}; take it from GET /v1/ledger/checkpoint`,
+      message: `is past the tree's size, ${this.reached}; take it from GET /v1/ledger/checkpoint`,
     });
   }
 

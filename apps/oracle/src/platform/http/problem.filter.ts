@@ -39,6 +39,8 @@ export class ProblemFilter implements ExceptionFilter {
     const request_id = reply.request.id;
     const title = STATUS_CODES[status] ?? 'Error';
     const document: ProblemDocument = { type: 'about:blank', title, status, ...members, request_id };
+    // The route may have allowed caching before it failed.
+    void reply.header('cache-control', 'no-store');
     void reply.status(status).headers(headers).type('application/problem+json').send(document);
   }
 }

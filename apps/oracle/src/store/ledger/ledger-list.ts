@@ -34,7 +34,7 @@ export async function readLedgerBatch(
   return listing.project<LedgerRow>(
     await narrowestSources(sql, listing, query, readsSealed),
     sql`index, bytes, ${isSealed(sql, sql`ledger.agent_id`)} as sealed,
-      (select hash from merkle_nodes where level = 0 and index = ledger.index) as leaf`,
+      merkle_leaf(ledger.index) as leaf`,
   );
 }
 

@@ -1,14 +1,14 @@
-import { Frontier, joinNodes, nodesOf, type Hash, type NodeId, type Span } from '#protocol/verify';
+import { Frontier, joinNodes, nodesOf, type Hash, type Span } from '#protocol/verify';
 import type { Sql } from '../../platform/database/database.ts';
 import type { Row } from '../schema/rows.ts';
 import { withKeysHeld } from '../sql/locks.ts';
+import { storeNodes, Tiles } from './tiles.ts';
 
 /** While it is held, no other process extends the Merkle tree or changes the keys. */
 export const MERKLE_LOCK = withKeysHeld([{ name: 'merkle tree', exclusive: true }]);
 
 export async function treeSize(sql: Sql): Promise<number> {
-  const [{ size }] = await sql<[{ size: number }]>`
-    select coalesce(max(index) + 1, 0) as size from merkle_nodes where level = 0`;
+  const [{ size }] = await sql<[{ size: number }]>`select merkle_size() as size`;
   return size;
 }
 
@@ -16,14 +16,18 @@ export async function treeSize(sql: Sql): Promise<number> {
 export async function readFrontier(sql: Sql): Promise<Frontier> {
   const size = await treeSize(sql);
   const ids = nodesOf({ start: 0, end: size });
-  return new Frontier(size, ids.map(await readNodes(sql, ids)));
+  const tiles = await Tiles.holding(sql, ids);
+  return new Frontier(
+    size,
+    ids.map((id) => tiles.hashOf(id)),
+  );
 }
 
-/** Any number of proofs in one query. Each takes O(log n) nodes, and a shared node is read once. */
+/** Any number of proofs in one query. Each takes O(log n) tiles, and a shared tile is read once. */
 export async function readProofs(sql: Sql, proofs: readonly Span[][]): Promise<Hash[][]> {
   const plans = proofs.map((spans) => spans.map(nodesOf));
-  const hashOf = await readNodes(sql, plans.flat(2));
-  return plans.map((plan) => plan.map((ids) => joinNodes(ids.map(hashOf))));
+  const tiles = await Tiles.holding(sql, plans.flat(2));
+  return plans.map((plan) => plan.map((ids) => joinNodes(ids.map((id) => tiles.hashOf(id)))));
 }
 
 /** Adds the ledger's next entries, `limit` at most, to `tree` and to the stored nodes. */
@@ -36,28 +40,5 @@ export async function appendLeaves(sql: Sql, tree: Frontier, limit: number): Pro
     if (index !== tree.size || !leaf) throw new Error(`The ledger has lost its entry at index ${tree.size}.`);
     return tree.append(leaf);
   });
-  await sql`
-    insert into merkle_nodes (level, index, hash)
-    select level, index, decode(hash, 'hex') from unnest(
-      ${nodes.map(({ level }) => level)}::smallint[], ${nodes.map(({ index }) => index)}::bigint[],
-      ${nodes.map(({ hash }) => Buffer.from(hash).toString('hex'))}::text[]) as node (level, index, hash)`;
-}
-
-async function readNodes(sql: Sql, ids: readonly NodeId[]): Promise<(id: NodeId) => Hash> {
-  const wanted = [...new Map(ids.map((id) => [nameOf(id), id])).values()];
-  // One subquery for each node, because a join might be planned as a scan of the whole index.
-  const rows = await sql<(NodeId & { hash: Buffer | null })[]>`
-    select level, index, (select hash from merkle_nodes where level = wanted.level and index = wanted.index)
-    from unnest(${wanted.map(({ level }) => level)}::smallint[], ${wanted.map(({ index }) => index)}::bigint[])
-      as wanted (level, index)`;
-  const hashes = new Map(rows.map((row) => [nameOf(row), row.hash]));
-  return (id) => {
-    const hash = hashes.get(nameOf(id));
-    if (!hash) throw new Error(`The Merkle tree has lost its node ${nameOf(id)}.`);
-    return hash;
-  };
-}
-
-function nameOf({ level, index }: NodeId): string {
-  return `${level}/${index}`;
+  await storeNodes(sql, nodes);
 }

@@ -26,7 +26,7 @@ export async function readEntryLengths(
 export function readEntries(sql: Sql, indices: readonly number[], isErased: boolean): Promise<LedgerRow[]> {
   return sql<LedgerRow[]>`
     select index, case when not ${isErased} or type = 'tree.erased' then bytes end as bytes, false as sealed,
-      (select hash from merkle_nodes where level = 0 and index = ledger.index) as leaf
+      merkle_leaf(ledger.index) as leaf
     from ledger where index = any (${indices}::bigint[]) order by index`;
 }
 

@@ -4,3 +4,8 @@ import { randomBytes } from 'node:crypto';
 export function newOrigin(zone: string): string {
   return `${zone}/ledger/${randomBytes(8).toString('hex')}`;
 }
+
+/** The random part of an origin. */
+export function logIdOf(origin: string): string {
+  return origin.slice(origin.lastIndexOf('/') + 1);
+}
