@@ -33,45 +33,53 @@ interface AgentRow
 export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<AgentLineage[]> {
   const rows = await sql<AgentRow[]>`
     with clock as materialized (select clock_timestamp() as now),
-    nodes as (
-      select agents.*, (fold ->> 'through')::bigint as folded_through, row_number() over () as place
-      from agents
-      where id = any (array(select unnest(path || co_ancestors) from agents where id = any (${ids}::uuid[])))
+    members as materialized (
+      select array(select unnest(path || co_ancestors) from agents where id = any (${ids}::uuid[])) as ids
     ),
     -- An agent's past events are read only while it, or a node below it, has yet to fold them.
-    unfolded as (
+    unfolded as materialized (
       select member,
-        min(greatest(anchor, folded_through)) filter (where dormant_as is null) as scoped_after,
-        min(greatest(anchor, folded_through)) filter (where dormant_as is distinct from 'terminated') as others_after
-      from nodes, unnest(path || co_ancestors) as member group by member
+        min(seen) filter (where dormant_as is null) as scoped_after,
+        min(seen) filter (where dormant_as is distinct from 'terminated') as others_after
+      from agents, greatest(anchor, (fold ->> 'through')::bigint) as seen, unnest(path || co_ancestors) as member
+      where id = any ((select ids from members)::uuid[]) group by member
     )
     select nodes.*,
-      case when place = 1 then (
+      case when row_number() over () = 1 then (
         select json_build_object(
           'now', floor(extract(epoch from now) * 1000), 'keyVersion', key_version, 'policy', policy,
           'view', ${viewOf(sql)})
         from zone
       ) end as zone,
-      (select json_agg(json_build_object(
-                'id', id, 'position', position, 'kind', kind, 'scope', scope, 'undoes', undoes,
-                'byAdmin', by_admin, 'byPrincipal', by_principal,
-                'at', round(extract(epoch from created_at) * 1000),
-                'deadline', round(extract(epoch from deadline) * 1000)) order by position)
-       from (select * from events
-             where agent_id = nodes.id and kind in ('narrow', 'amend') and position > scoped_after
-             union all
-             select * from events
-             where agent_id = nodes.id and principal_id = nodes.root_principal_id
-               and kind not in ('narrow', 'amend') and position > least(nodes.anchor, others_after)
-             union all
-             select * from events
-             where nodes.parent_id is null and agent_id is null and principal_id = nodes.root_principal_id
-               and kind in ('narrow', 'amend') and position > least(coalesce(folded_through, nodes.born), scoped_after)
-             union all
-             select * from events
-             where nodes.parent_id is null and agent_id is null and principal_id = nodes.root_principal_id
-               and kind not in ('narrow', 'amend') and position > nodes.born) as own
-      ) as events,
+      -- Most agents have no events. If none of these has, nothing reads the table "unfolded", and it is never built.
+      case when exists (select from events where agent_id = nodes.id) or parent_id is null and exists (
+        select from events where agent_id is null and principal_id = nodes.root_principal_id and position > nodes.born
+      ) then (
+        select json_agg(json_build_object(
+          'id', id, 'position', position, 'kind', kind, 'scope', scope, 'undoes', undoes,
+          'byAdmin', by_admin, 'byPrincipal', by_principal,
+          'at', round(extract(epoch from created_at) * 1000),
+          'deadline', round(extract(epoch from deadline) * 1000)) order by position)
+        from unfolded, lateral (
+          select * from events
+          where agent_id = nodes.id and kind in ('narrow', 'amend') and position > scoped_after
+          union all
+          select * from events
+          where agent_id = nodes.id and principal_id = nodes.root_principal_id
+            and kind not in ('narrow', 'amend') and position > least(nodes.anchor, others_after)
+          union all
+          select * from events
+          where nodes.parent_id is null and agent_id is null and principal_id = nodes.root_principal_id
+            and kind in ('narrow', 'amend')
+            and position > least(coalesce((nodes.fold ->> 'through')::bigint, nodes.born), scoped_after)
+          union all
+          select * from events
+          where nodes.parent_id is null and agent_id is null and principal_id = nodes.root_principal_id
+            and kind not in ('narrow', 'amend') and position > nodes.born
+          -- The offset keeps each position a bound of its index scan, and not a filter after it.
+          offset 0) as own
+        where member = nodes.id
+      ) end as events,
       case when bonded = 0 then 0 else (
         -- The order picks the index that leaves living children unread, even in a plan made for an empty table.
         select coalesce(sum(stake), 0) from (
@@ -89,7 +97,7 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
           'risk', risk, 'coherenceMode', coherence_mode, 'sameAs', same_as, 'adminTerms', admin_terms)
         from principals where id = nodes.root_principal_id
       ) end as root_principal
-    from nodes join unfolded on member = nodes.id, clock`.execute();
+    from agents as nodes, clock where id = any ((select ids from members)::uuid[])`.execute();
   return assemble(rows, ids);
 }
 
