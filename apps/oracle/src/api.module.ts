@@ -1,5 +1,4 @@
 import { Module } from '@nestjs/common';
-import { APP_INTERCEPTOR } from '@nestjs/core';
 import { ApprovalsController } from './core/approvals/approvals.controller.ts';
 import { ApprovalsService } from './core/approvals/approvals.service.ts';
 import { VotesService } from './core/approvals/votes.service.ts';
@@ -56,7 +55,6 @@ import { PrincipalsController } from './core/principals/principals.controller.ts
 import { PrincipalsService } from './core/principals/principals.service.ts';
 import { ReceiptsController } from './core/receipts/receipts.controller.ts';
 import { ReceiptsService } from './core/receipts/receipts.service.ts';
-import { ErasedInterceptor } from './core/retention/erased.interceptor.ts';
 import { SubmissionsService } from './core/tasks/submissions.service.ts';
 import { TasksController } from './core/tasks/tasks.controller.ts';
 import { TasksService } from './core/tasks/tasks.service.ts';
@@ -121,7 +119,6 @@ export const API_CONTROLLERS = [
 @Module({
   controllers: API_CONTROLLERS,
   providers: [
-    { provide: APP_INTERCEPTOR, useClass: ErasedInterceptor },
     PrincipalsService,
     IssuersService,
     SignInService,

@@ -7,6 +7,7 @@ import type { Caller } from './core/access/caller.ts';
 import type { Resources } from './store/startup/resources.ts';
 import type { CoherenceModel } from './core/coherence/coherence-model.ts';
 import { appModule } from './app.module.ts';
+import { ErasedFilter } from './core/retention/erased.filter.ts';
 import { closeOnRollback } from './core/rollback/request-hooks.ts';
 import { RollbackWatch } from './core/rollback/watch.ts';
 import { traceRequests } from './platform/telemetry/requests.ts';
@@ -63,7 +64,7 @@ export async function createServer(
   refuseUnrouted(adapter.getInstance(), problems);
   refuseQueryOnWrites(adapter.getInstance(), problems);
   app.useGlobalPipes(new SchemaPipe());
-  app.useGlobalFilters(problems);
+  app.useGlobalFilters(new ErasedFilter(problems, resources.database));
   if (resources.settings.servesApi) serveApiConsole(app);
   if (resources.settings.servesApi) serveConsole(adapter.getInstance());
   return app;

@@ -1,4 +1,3 @@
-import { Catch } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { ProblemFilter } from '../../platform/http/problem.filter.ts';
 import { Problem } from '../../platform/http/problem.ts';
@@ -6,7 +5,6 @@ import { sendOAuthError } from './oauth-errors.ts';
 import { standardOf } from './routes.ts';
 
 /** Sends an error in the form that its route's standard asks for. */
-@Catch()
 export class StandardsFilter extends ProblemFilter {
   protected override send(problem: Problem, reply: FastifyReply): void {
     const standard = standardOf(reply.request.routeOptions.url);

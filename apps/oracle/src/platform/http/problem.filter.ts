@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
+import { HttpException } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import type { ProblemDocument } from '#protocol/wire';
 import { isTransient, isUniqueViolation } from '../database/errors.ts';
@@ -10,16 +10,11 @@ import { conflict, Problem, tooLarge, unavailable } from './problem.ts';
 import { noSuchRoute } from './unrouted.ts';
 
 /** The one place where errors become statuses. */
-@Catch()
-export class ProblemFilter implements ExceptionFilter {
+export class ProblemFilter {
   constructor(
     private readonly log: Log,
     private readonly metrics: Metrics,
   ) {}
-
-  catch(error: unknown, host: ArgumentsHost): void {
-    this.answer(error, host.switchToHttp().getResponse());
-  }
 
   answer(error: unknown, reply: FastifyReply): void {
     const problem = problemFor(error);
