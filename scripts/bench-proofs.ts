@@ -41,8 +41,11 @@ async function openDatabase(clusterUrl: string, name: string): Promise<Resources
 /** A proof reads no body, so each body here is just its index. */
 async function fill({ database, keyring, store, log, metrics }: Resources, size: number): Promise<Ledger> {
   await database.writer`
-    insert into ledger (index, id, type, bytes, time)
-    select n, lpad(to_hex(n), 32, '0')::uuid, 'DCT', n::text, now() from generate_series(0, ${size - 1}::int) as n`;
+    with added as (
+      insert into ledger (index, id, type, time)
+      select n, lpad(to_hex(n), 32, '0')::uuid, 'DCT', now() from generate_series(0, ${size - 1}::int) as n
+      returning index, id)
+    insert into loose_bodies (id, bytes) select id, index::text from added`;
   const tree = new TransparencyLog(
     database,
     store,

@@ -1,4 +1,5 @@
 import postgres from 'postgres';
+import type { LedgerItem, Page } from '#protocol/wire';
 import { until } from './load.ts';
 import type { Oracle } from './oracle.ts';
 
@@ -12,15 +13,19 @@ const TREES_AT_ONCE = 50;
 export async function addBallast(oracle: Oracle, count: number): Promise<void> {
   const root = await oracle.open();
   const child = await oracle.spawn(root);
-  await oracle.settled();
+  const { items } = await oracle.asAdmin<Page<LedgerItem>>({
+    path: `/v1/ledger?agent_id=${child.id}&type=CONTRACT`,
+  });
+  const body = JSON.stringify(items[0]?.tuple);
   const sql = postgres(oracle.databaseUrl, { max: 1, onnotice: () => undefined });
   try {
     await sql`
       create function pg_temp.id(kind int, n int) returns uuid immutable
       return ('0000000' || kind || '-0000-7000-8000-' || lpad(to_hex(n), 12, '0'))::uuid`;
     for (let from = 0; from < count; from += TREE_SIZE * TREES_AT_ONCE) {
-      await copy(sql, [root.id, child.id], from, Math.min(count, from + TREE_SIZE * TREES_AT_ONCE));
+      await copy(sql, [root.id, child.id], body, from, Math.min(count, from + TREE_SIZE * TREES_AT_ONCE));
     }
+    await until(async () => (await sql`select from loose_bodies offset 100 limit 1`).count === 0, 500);
     await sql`vacuum analyze`;
     await sql`checkpoint`;
   } finally {
@@ -36,6 +41,7 @@ export async function ledgerSize({ server }: Oracle): Promise<number> {
 async function copy(
   sql: postgres.Sql,
   [root, child]: [string, string],
+  body: string,
   from: number,
   to: number,
 ): Promise<void> {
@@ -69,6 +75,7 @@ async function copy(
   );
   const [{ next }] = await sql<[{ next: string }]>`select max(index) + 1 - ${from} as next from ledger`;
   const entry = sql`'id', pg_temp.id(4, n), 'index', ${next}::bigint + n, 'notice', null, ${filed}`;
+  await sql`insert into loose_bodies (id, bytes) select pg_temp.id(4, n), ${body} from copies`;
   await clone('ledger', 'agent_id', entry, sql`type = 'CONTRACT'`);
   await sql`drop table copies`;
 }

@@ -12,11 +12,12 @@ import { hasOpenFga } from './openfga.ts';
 import { commandIn } from './oracle.ts';
 import { revocation } from './revocation.ts';
 import { scale } from './scale.ts';
+import { storage } from './storage.ts';
 import { throughput } from './throughput.ts';
 import { vaultVersion } from './vault.ts';
 
 const BENCHMARKS = new Map(
-  Object.entries({ throughput, declaration, revocation, floods, history, offline, scale, memory }),
+  Object.entries({ throughput, declaration, revocation, floods, history, offline, scale, storage, memory }),
 );
 const FULL = { rounds: 5, seconds: 3, shrink: 1 };
 const QUICK = { rounds: 1, seconds: 1, shrink: 100 };

@@ -4,6 +4,7 @@ import { receiptOf, verify } from '../receipts/support.ts';
 import { outcome, recorded } from '../support/answers.ts';
 import { succeeding, type Answer, type Client } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
+import { storedTuples } from '../support/ledger.ts';
 import { QUERY, signer, type Signer } from '../support/monitors.ts';
 import { Member, order, Q4_GRANTS, register } from '../support/trees.ts';
 import { eventually } from '../support/waiting.ts';
@@ -46,9 +47,7 @@ function ask({ agent, monitor_token, proof }: Tree, index: number): Promise<Answ
 
 /** Read from the tables, since a seal hides the agent from the routes. */
 async function stored({ id }: Member) {
-  const tuples = (await oracle.sql(`
-    select type, bytes from ledger where agent_id = '${id}'
-    union all select type, bytes from pending_tuples where agent_id = '${id}'`)) as Answer['body'][];
+  const tuples = await storedTuples(oracle, `agent_id = '${id}'`);
   const [{ rows }] = await oracle.sql(`
     select (select count(*) from intents where agent_id = '${id}' and not was_bound)::int
          + (select count(*) from actions where agent_id = '${id}')::int as rows`);

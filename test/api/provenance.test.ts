@@ -3,6 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import { outcome, recorded } from '../support/answers.ts';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
+import { addingTuples } from '../support/ledger.ts';
 import { testWithShared } from '../support/needs.ts';
 import { SelfHeld } from '../support/self-held.ts';
 import { line, order, register, staff } from '../support/trees.ts';
@@ -121,12 +122,12 @@ describe('an edit behind the service’s back', () => {
     'update chain_entries set entry = entry',
     'delete from chain_entries',
     'truncate chain_entries',
-    'update ledger set bytes = bytes',
+    'update ledger set notice = notice',
     'delete from ledger',
     'truncate ledger',
-    'update pending_tuples set bytes = bytes',
+    'update pending_tuples set notice = notice',
     'truncate pending_tuples',
-    `insert into pending_tuples (id, type, bytes, time) values (gen_random_uuid(), 'DCT', '{}', now()); delete from pending_tuples`,
+    `${addingTuples({ type: "'DCT'" })} delete from pending_tuples`,
   ])('is refused while the triggers are on: %s', async (statement) => {
     await expect(oracle.sql(statement)).rejects.toThrow(/append-only/);
   });

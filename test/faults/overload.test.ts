@@ -4,6 +4,7 @@ import { expect, test } from '@jest/globals';
 import { stallInserts } from '../races/overlap.ts';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
+import { addingTuples } from '../support/ledger.ts';
 import { EventStream } from '../support/sse.ts';
 import { line, order, register, staff } from '../support/trees.ts';
 import { eventually } from '../support/waiting.ts';
@@ -112,10 +113,8 @@ test('the backlog of a reader that has stopped stays in the database', async () 
     return bytes;
   };
 
-  await oracle.sql(`
-    insert into pending_tuples (id, type, bytes, time, notice)
-    select gen_random_uuid(), 'filler', '{}', now(), json_build_object('type', 'filler', 'text', repeat('x', ${size}))
-    from generate_series(1, ${notices})`);
+  const notice = `json_build_object('type', 'filler', 'text', repeat('x', ${size}))`;
+  await oracle.sql(addingTuples({ type: "'filler'", notice }, '{}', notices));
   expect(await bytesIn(quick, notices * size)).toBeGreaterThanOrEqual(notices * size);
 
   // The server can read nothing more for it now, so what it still gets was in memory or in a socket's buffer.

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { succeeding } from '../support/client.ts';
+import { storedTuples } from '../support/ledger.ts';
 import { ABROAD, LOGISTICS, useTwoZones } from './support.ts';
 
 const zones = useTwoZones();
@@ -29,9 +30,9 @@ test("an agreed purpose does not hide an instruction from the peer's agreement",
   expect(await zones.verdictOn(await disclosing(agent))).toBe(`${OUTSIDE} no_evaluator`);
   await zones.agree({ purposes: [LOGISTICS, instruction] });
   expect(await zones.verdictOn(await disclosing(agent))).toBe('allowed');
-  expect(
-    JSON.stringify(await zones.abroad.sql('select bytes from ledger where type like $$presentation.%$$')),
-  ).not.toContain('salaries');
+  expect(JSON.stringify(await storedTuples(zones.abroad, "type like 'presentation.%'"))).not.toContain(
+    'salaries',
+  );
 });
 
 test("nor from the peer's rules", async () => {

@@ -5,6 +5,7 @@ import { reissued } from '../receipts/reissue.ts';
 import { receiptOf, verify } from '../receipts/support.ts';
 import { outcome } from '../support/answers.ts';
 import { succeeding } from '../support/client.ts';
+import { storedTuples } from '../support/ledger.ts';
 import { signer } from '../support/monitors.ts';
 import { SelfHeld } from '../support/self-held.ts';
 import { order, Q4_GRANTS as scope, register } from '../support/trees.ts';
@@ -259,6 +260,7 @@ test('a receipt shows the texts and the follow-ups, which neither the ledger nor
   for (const text of texts)
     expect(story.filter((line) => line.includes(JSON.stringify(text)))).toHaveLength(1);
   expect(await oracle.sql(`select from ledger where ledger::text like '%unlogged%'`)).toEqual([]);
+  expect(JSON.stringify(await storedTuples(oracle))).not.toContain('unlogged');
 
   const ruleBroken = async (instructions) => (await verify({ ...receipt, instructions }, keys)).finding.rule;
   expect(await ruleBroken({ ...receipt.instructions, [sha256(texts[1])]: 'Add #payroll' })).toBe(

@@ -170,8 +170,9 @@ test('a replay has the notices of the agents that the caller can read, and an ap
 
 test('a range of times finds entries that are out of order, in any span of the ledger', async () => {
   const [{ index }] = await oracle.sql(`
-    insert into ledger (index, id, bytes, time, type)
-    select max(index) + 1, gen_random_uuid(), '{}', '2001-02-03T00:00:00Z', 'DCTX' from ledger returning index`);
+    with body as (insert into loose_bodies values (gen_random_uuid(), '{}') returning id)
+    insert into ledger (index, id, time, type)
+    select max(index) + 1, (select id from body), '2001-02-03T00:00:00Z', 'DCTX' from ledger returning index`);
   const indices = async (query: string) =>
     (await oracle.admin.all(`/v1/ledger?${query}`)).map((item) => item.index);
   expect(Number(index)).toBeGreaterThan(256);

@@ -7,6 +7,7 @@ import { canonicalJson } from '#protocol/wire';
 import { jwksOf, rotate } from '../keys/support.ts';
 import { succeeding } from '../support/client.ts';
 import { Deployment } from '../support/deployment.ts';
+import { addingTuples } from '../support/ledger.ts';
 import { QUERY } from '../support/monitors.ts';
 import { Cli } from '../support/processes.ts';
 import { order, register, staff } from '../support/trees.ts';
@@ -118,10 +119,12 @@ test('a stranger gets no receipt, and a sealed one needs forensics', async () =>
 });
 
 test("an export over the limit is refused with a way on, and a call's receipt is abridged", async () => {
-  await oracle.sql(`
-    insert into pending_tuples (id, bytes, time, root_principal_id, chain_id, agent_id, type)
-    select gen_random_uuid(), '{}', now(), '${story.person.id}', '${story.root.id}', '${story.agent.id}', 'DCTX'
-    from generate_series(1, 5000)`);
+  const place = {
+    root_principal_id: `'${story.person.id}'`,
+    chain_id: `'${story.root.id}'`,
+    agent_id: `'${story.agent.id}'`,
+  };
+  await oracle.sql(addingTuples({ ...place, type: "'DCTX'" }, '{}', 5000));
   const { status, body } = await story.person.get(`/v1/chains/${story.root.id}/receipt`);
   expect([status, body.detail]).toEqual([413, expect.stringContaining('/v1/tasks/{id}/receipt')]);
   const report = await verify(await receiptOf(story.person, 'action', story.permit.id), keys);

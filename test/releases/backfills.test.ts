@@ -4,6 +4,7 @@ import { expect, test } from '@jest/globals';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
 import { gatedLine, metersOf } from '../support/gates.ts';
+import { showingOldLedger } from '../support/ledger.ts';
 import { ROOT } from '../support/processes.ts';
 
 const oracle = useOracle();
@@ -27,11 +28,15 @@ test('the upgrade works out from the tuples what the gate stores, and passes ove
   const unreported = await gate();
   const copies = () => oracle.sql('select decision, tool, scope, cost from actions order by position');
   const stored = await copies();
-  await oracle.sql(`update actions set decision = '', tool = '', scope = null, cost = null; ${BACKFILL}`);
+  await oracle.sql(
+    `${await showingOldLedger(oracle)} update actions set decision = '', tool = '', scope = null, cost = null; ${BACKFILL}`,
+  );
   expect(await copies()).toEqual(stored);
 
   await oracle.admin.get('/v1/ledger?limit=1');
-  await oracle.tamper(`update ledger set bytes = '{' where id = '${unreported.tuple.id}'; ${BACKFILL}`);
+  await oracle.tamper(
+    `${await showingOldLedger(oracle)} update ledger set bytes = '{' where id = '${unreported.tuple.id}'; ${BACKFILL}`,
+  );
   expect((await copies()).at(-1)).toEqual({ decision: 'PERMITTED', tool: '', scope: [], cost: {} });
 });
 
@@ -46,7 +51,9 @@ test('a damaged tuple neither stops the recount of meters nor lowers one', async
   await oracle.admin.get('/v1/ledger?limit=1');
   const accepted = `type = 'tuple.accepted' and agent_id = '${agent.id}'`;
   expect(await oracle.sql(`select from ledger where ${accepted}`)).toHaveLength(1);
-  await oracle.tamper(`update ledger set bytes = '{' where ${accepted}; ${RECOUNT}`);
+  await oracle.tamper(
+    `${await showingOldLedger(oracle)} update ledger set bytes = '{' where ${accepted}; ${RECOUNT}`,
+  );
   expect(await metersOf(oracle.admin, root)).toEqual(counted);
 });
 
@@ -56,7 +63,7 @@ test('a damaged sign-in does not stop the upgrade from finding the clients that 
   const sound = JSON.stringify({ tuple_data: { details: { sign_in, groups: ['sales'] } } });
   await gatedLine(oracle.admin);
   await oracle.admin.get('/v1/ledger?limit=1');
-  await oracle.tamper(`
+  await oracle.tamper(`${await showingOldLedger(oracle)}
     update ledger set type = 'principal.signed_in', bytes = '{' where index = 0;
     update ledger set type = 'principal.signed_in', bytes = '${sound}' where index = 1;
     ${SOURCES}`);

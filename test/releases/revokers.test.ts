@@ -4,6 +4,7 @@ import { expect, test } from '@jest/globals';
 import { outcome } from '../support/answers.ts';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
+import { showingOldLedger } from '../support/ledger.ts';
 import { ROOT } from '../support/processes.ts';
 import { order, register } from '../support/trees.ts';
 
@@ -18,7 +19,9 @@ test("the upgrade tells a person's stored revocation from their root's, though b
 
   const migration = readFileSync(join(ROOT, 'prisma/migrations/0016_orders/migration.sql'), 'utf8');
   const [backfill] = /^UPDATE "events"[^;]+/m.exec(migration);
-  await oracle.tamper(`update events set by_principal = false; ${backfill}`);
+  await oracle.tamper(
+    `${await showingOldLedger(oracle)} update events set by_principal = false; ${backfill}`,
+  );
   expect(await outcome(order(root, 'reinstate', theirs))).toBe('403 FORBIDDEN principal_required');
   await succeeding(order(root, 'reinstate', roots));
 });

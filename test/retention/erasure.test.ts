@@ -1,12 +1,14 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { brotliDecompressSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { evidenceFor } from '#protocol/wire';
 import { jwksOf } from '../keys/support.ts';
 import { finishedTask, receiptOf, verify } from '../receipts/support.ts';
 import { succeeding } from '../support/client.ts';
 import { ADMIN_KEY, useOracle } from '../support/deployment.ts';
+import { storedTuples } from '../support/ledger.ts';
 import { Cli } from '../support/processes.ts';
 import { order, register } from '../support/trees.ts';
 import { eventually } from '../support/waiting.ts';
@@ -20,6 +22,11 @@ async function audit() {
   const args = ['audit', '--once', '--full', '--url', oracle.admin.url, '--state', join(folder, 'state')];
   const cli = new Cli(args, { ORACLE_API_KEY: ADMIN_KEY });
   return [await cli.exited, cli.stdout];
+}
+
+async function textInBlocks() {
+  const blocks = await oracle.sql('select packed from ledger_blocks');
+  return blocks.map(({ packed }) => brotliDecompressSync((packed as Buffer).subarray(1))).join('');
 }
 
 const age = ({ id }, days) =>
@@ -69,6 +76,11 @@ test('nothing may be erased by default, or sooner than 90 days', async () => {
 test('an old ended tree leaves no text in any table, and a live, young or sealed one stays', async () => {
   const marks = () => oracle.sql('select from marks union all select from marked_outputs');
   expect(await marks()).toHaveLength(3);
+  await eventually(async () => expect(await textInBlocks()).toContain(SECRET));
+  const neighbours = await storedTuples(
+    oracle,
+    `chain_id is distinct from '${story.root.id}' and index is not null`,
+  );
   await succeeding(oracle.admin.patch('/v1/policy', { retention_days: 90 }));
   await eventually(async () =>
     expect(await oracle.sql('select chain_id, finished from erasures')).toEqual([
@@ -82,6 +94,12 @@ test('an old ended tree leaves no text in any table, and a live, young or sealed
       await oracle.sql(`select '${tablename}' from ${tablename} as t where t::text like '%${SECRET}%'`),
     ).toEqual([]);
   }
+  expect(await textInBlocks()).not.toContain(SECRET);
+  const others = await storedTuples(oracle, `chain_id is distinct from '${story.root.id}'`);
+  expect(others).toEqual(expect.arrayContaining(neighbours));
+  expect(
+    await oracle.sql(`select from ledger where chain_id = '${story.root.id}' and excerpt is not null`),
+  ).toEqual([]);
   expect(await oracle.sql('select from follow_ups')).toEqual([]);
   expect(await marks()).toEqual([]);
   for (const root of Object.values(kept)) await expect(erase(root as never)).rejects.toThrow('refused');
@@ -170,10 +188,11 @@ test("an erased agent's or tuple's id cannot be used again", async () => {
 });
 
 test.each([
-  `update ledger set bytes = null, notice = null where chain_id is null`,
-  `update ledger set bytes = null, notice = null where type = 'tree.erased'`,
-  `update ledger set bytes = '{}' where bytes is null`,
-  `delete from ledger where bytes is null`,
+  `update ledger set excerpt = null, notice = null where chain_id is null`,
+  `update ledger set excerpt = null, notice = null where type = 'tree.erased'`,
+  `update ledger set excerpt = 'x' where chain_id = (select chain_id from erasures)`,
+  `delete from ledger where chain_id = (select chain_id from erasures)`,
+  'update ledger_blocks set packed = packed',
   'delete from chain_entries',
   'delete from events',
   'delete from erasures',

@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { receiptOf, verify } from '../receipts/support.ts';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
+import { addingTuples } from '../support/ledger.ts';
 import { QUERY, signer } from '../support/monitors.ts';
 import { EventStream } from '../support/sse.ts';
 import { Member, order, Q4_GRANTS, register } from '../support/trees.ts';
@@ -112,10 +113,8 @@ test('an approved call passes once after its credential is replaced and its inte
   const keys = await succeeding(person.get('/.well-known/jwks.json'));
   const check = async () => verify(await receiptOf(person, 'action', permit.id), keys);
   expect((await check()).finding).toBeNull();
-  await oracle.sql(`
-    insert into pending_tuples (id, bytes, time, root_principal_id, chain_id, agent_id, type)
-    select gen_random_uuid(), '{}', now(), '${person.id}', '${root.id}', '${agent.id}', 'DCTX'
-    from generate_series(1, 5000)`);
+  const place = { root_principal_id: `'${person.id}'`, chain_id: `'${root.id}'`, agent_id: `'${agent.id}'` };
+  await oracle.sql(addingTuples({ ...place, type: "'DCTX'" }, '{}', 5000));
   const abridged = await check();
   expect([abridged.finding, abridged.not_proven.join()]).toEqual([null, expect.stringContaining('abridged')]);
 });

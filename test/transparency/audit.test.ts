@@ -1,9 +1,11 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
+import { canonicalJson } from '#protocol/wire';
 import { calculateJwkThumbprint } from 'jose';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
+import { addingTuples, rewriteBodies } from '../support/ledger.ts';
 import { order, register, staff } from '../support/trees.ts';
 import { eventually } from '../support/waiting.ts';
 import { appendTuple, Audit, privateKeys, said, savedFile, settled } from './support.ts';
@@ -77,8 +79,7 @@ test('a tuple with unsorted members verifies after a restart, and fails at its i
 
   const { url } = await oracle.start();
   expect(await audit.once(['--full', '--url', url])).toEqual(said(0, 'is sound'));
-  const edit = (from, to) =>
-    oracle.tamper(`update ledger set bytes = replace(bytes, '${from}', '${to}') where index = ${index}`);
+  const edit = (from, to) => rewriteBodies(oracle, `index = ${index}`, (bytes) => bytes.replace(from, to));
   await edit('"b":3', '"b":4');
   expect(await audit.once(['--full', '--url', url])).toEqual(said(1, `index ${index} does not match`));
   await edit('"b":4', '"b":3');
@@ -95,10 +96,7 @@ test("a follower reads past one page, accepts a principal's own tuples, and stop
     await eventually(() => expect(follower.stdout).toContain('is sound'));
     const tuple = signedTuple(own, evidence);
     await appendTuple(oracle, tuple);
-    await oracle.sql(`
-      insert into pending_tuples (id, type, bytes, time)
-      select gen_random_uuid(), 'EVIDENCE', bytes, now() from generate_series(1, 1100),
-      (select bytes from ledger where id = '${tuple.id}' union select bytes from pending_tuples where id = '${tuple.id}') as one`);
+    await oracle.sql(addingTuples({ type: "'EVIDENCE'" }, canonicalJson(tuple), 1100));
     const { head } = await settled(admin);
     await eventually(() => expect(follower.stdout).toContain(`is sound at ${head.size} entries`));
     await appendTuple(oracle, signedTuple(other, evidence));

@@ -13,6 +13,7 @@ import { Settings } from '../../apps/oracle/src/platform/settings/settings.ts';
 import { openZone } from '../../apps/oracle/src/store/zone/zone.ts';
 import { succeeding, type Client } from '../support/client.ts';
 import { ADMIN_KEY, type Deployment } from '../support/deployment.ts';
+import { addingTuples } from '../support/ledger.ts';
 import { Cli } from '../support/processes.ts';
 import { eventually } from '../support/waiting.ts';
 
@@ -101,7 +102,6 @@ export async function appendTuple(
   tuple: { id: string; tuple_type: string },
 ): Promise<void> {
   await oracle.sql(
-    `insert into pending_tuples (id, type, bytes, time)
-     values ('${tuple.id}', '${tuple.tuple_type}', $$${canonicalJson(tuple)}$$, now())`,
+    addingTuples({ id: `'${tuple.id}'`, type: `'${tuple.tuple_type}'` }, canonicalJson(tuple)),
   );
 }

@@ -4,7 +4,7 @@ import { register } from '../support/trees.ts';
 import { Audit, cutTreeAt, pinKeys, said, settled } from './support.ts';
 
 const SIZE = 14;
-const TABLES = ['ledger', 'merkle_tiles', 'checkpoints'];
+const TABLES = ['ledger', 'loose_bodies', 'merkle_tiles', 'checkpoints'];
 
 const oracle = new Deployment();
 let service: Awaited<ReturnType<Deployment['start']>>;
@@ -22,9 +22,13 @@ async function tamperUnseen(statements: string): Promise<void> {
   service = await oracle.start({ PORT: new URL(service.url).port });
 }
 
-const SWAP_BODIES = `
-  update ledger set bytes = other.bytes from kept_ledger as other
-  where ledger.index in (4, 9) and other.index = 13 - ledger.index;`;
+// So few entries fill no block. test/ledger/blocks.test.ts tampers with those.
+const setBodies = (bytes, where) =>
+  `update loose_bodies set bytes = ${bytes} from ledger where ledger.id = loose_bodies.id and ${where};`;
+const SWAP_BODIES = setBodies(
+  '(select bytes from kept_loose_bodies join kept_ledger using (id) where kept_ledger.index = 13 - ledger.index)',
+  'index in (4, 9)',
+);
 const SWAP_LEAVES = `
   update merkle_tiles set hashes = overlay(overlay(hashes placing merkle_leaf(9) from 4 * 32 + 1)
                                            placing merkle_leaf(4) from 9 * 32 + 1);`;
@@ -50,19 +54,16 @@ afterEach(async () => {
 
 afterAll(() => oracle.stop());
 
-const EDIT = `update ledger set bytes = replace(bytes, '"risk":0', '"risk":1') where index = 5;`;
+const EDIT = setBodies(`replace(bytes, '"risk":0', '"risk":1')`, 'index = 5');
 
 test.each([
   ['a body is edited', EDIT, 'index 5 does not match its leaf hash'],
+  ['a body is no longer JSON', setBodies(`'{"a'`, 'index = 6'), 'index 6 is not a signed tuple'],
+  ['a body is respaced', setBodies(`bytes || ' '`, 'index = 3'), 'index 3 is not stored as'],
   [
-    'a body is no longer JSON',
-    `update ledger set bytes = '{"a' where index = 6`,
-    'index 6 is not a signed tuple',
-  ],
-  [
-    'a body is respaced',
-    `update ledger set bytes = bytes || ' ' where index = 3`,
-    'index 3 is not stored as',
+    'a body is deleted',
+    'delete from loose_bodies using ledger where ledger.id = loose_bodies.id and index = 2',
+    'index 2 is not a signed tuple',
   ],
   ['an entry is deleted', 'delete from ledger where index = 7', 'index 7 is missing'],
   ['two bodies are swapped', SWAP_BODIES, 'index 4 does not match its leaf hash'],
@@ -117,7 +118,7 @@ test('an edit under a freshly signed tree fails on its signature, even for a new
 });
 
 test('erased bodies are reported as erased, and the log still extends an older checkpoint', async () => {
-  await tamper('update ledger set bytes = null where index < 10');
+  await tamper(setBodies('null', 'index < 10'));
   await write(2);
   await settled(oracle.admin);
   expect(await witnessed.copy().once(['--full'])).toEqual(said(0, '6 verified, 10 erased'));

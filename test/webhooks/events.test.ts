@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { WebhookPayload } from '#protocol/wire';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
+import { rewriteBodies } from '../support/ledger.ts';
 import { signer } from '../support/monitors.ts';
 import { openFinding } from '../support/swarms.ts';
 import { line, order, register } from '../support/trees.ts';
@@ -98,7 +99,8 @@ test('what waits for delivery is dropped when its tree is erased', async () => {
   receiver.answerWith(410);
   const { ids } = await suspendTree(oracle.admin, 0);
   await eventually(async () => expect((await receiver.deliveries())[0].attempts).toHaveLength(1));
-  await oracle.tamper(`update ledger set bytes = null, notice = null where chain_id = '${ids[0]}'`);
+  await rewriteBodies(oracle, `chain_id = '${ids[0]}'`, () => null);
+  await oracle.tamper(`update ledger set notice = null where chain_id = '${ids[0]}'`);
   await succeeding(oracle.admin.patch(receiver.path, { disabled: false }));
   await receiver.logShows();
   expect(receiver.requests).toHaveLength(1);

@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { beforeAll, afterAll, expect, test } from '@jest/globals';
 import { succeeding } from '../support/client.ts';
 import { Deployment } from '../support/deployment.ts';
+import { storedTuples } from '../support/ledger.ts';
 import { past } from '../support/waiting.ts';
 import { LOOPBACK, useReceivers, verified } from './support.ts';
 
@@ -66,7 +67,7 @@ test('neither a secret nor the token in an address is in the database, the ledge
 
   const tables = ['webhooks', 'webhook_deliveries', 'ledger', 'pending_tuples'];
   const rows = await oracle.sql(tables.map((table) => `select t::text from ${table} t`).join(' union all '));
-  const kept = JSON.stringify(rows) + cli.stderr;
+  const kept = JSON.stringify([rows, await storedTuples(oracle)]) + cli.stderr;
   const spellings = secrets.flatMap((secret) => [secret, Buffer.from(secret, 'base64').toString('hex')]);
   for (const hidden of ['opensesame', ...spellings]) expect(kept).not.toContain(hidden);
   expect(kept).toContain(receiver.url);

@@ -5,6 +5,7 @@ import { Propagation } from './core/cascades/propagation.ts';
 import { CascadeQueue } from './core/cascades/queue.ts';
 import { CoherenceModel } from './core/coherence/coherence-model.ts';
 import { KeyActivator } from './core/keys/key-activator.ts';
+import { Packer } from './core/ledger/packer.ts';
 import { Sequencer } from './core/ledger/sequencer.ts';
 import { TransparencyLog } from './core/ledger/transparency-log.ts';
 import { Witnesses } from './core/ledger/witnesses.ts';
@@ -49,6 +50,7 @@ const PROVIDERS = [
   // The ledger and the keys, so that neither waits for a worker.
   Sequencer,
   TransparencyLog,
+  Packer,
   Witnesses,
   KeyActivator,
   // What both a request and a worker can set going.

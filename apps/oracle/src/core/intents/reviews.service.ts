@@ -18,7 +18,7 @@ import { Store } from '../../store/commit/store.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { whenReady } from '../../store/commit/unready.ts';
 import { findIntent, readIntent } from '../../store/intents/intent-reads.ts';
-import { readTuple } from '../../store/ledger/tuple-reads.ts';
+import { readOpeningSignIn } from '../../store/ledger/tuple-reads.ts';
 import type { IntentRecord } from '../../store/lineage/intent-record.ts';
 import { loadLineage, type AgentLineage } from '../../store/lineage/lineages.ts';
 import { treeLock } from '../../store/sql/locks.ts';
@@ -123,7 +123,7 @@ async function readHeldIntent(sql: Sql, lineage: AgentLineage, id: string): Prom
 async function readDelegatedSignIn(sql: Sql, lineage: AgentLineage): Promise<SignIn | undefined> {
   const { openedBy, originTupleId } = rootOf(lineage);
   if (!openedBy) return undefined;
-  return (await readTuple(sql, originTupleId, 'chain.opened')).tuple_data.details.sign_in;
+  return readOpeningSignIn(sql, originTupleId);
 }
 
 function recordReview(

@@ -1,30 +1,39 @@
 import { MAX_RECEIPT_RECORDS, MAX_RECEIPT_TUPLE_BYTES, type Receipt } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import { conflict } from '../../platform/http/problem.ts';
-import { itemOf } from '../../store/ledger/ledger-item.ts';
-import { readEntries, readEntryLengths } from '../../store/receipts/entries.ts';
-import type { Selection } from '../../store/receipts/selection.ts';
+import { itemOf, type LedgerRow } from '../../store/ledger/ledger-item.ts';
+import { readEntries } from '../../store/receipts/entries.ts';
+import { readSelectedIndices, type Selection } from '../../store/receipts/selection.ts';
 
-/** The selected indices in order, or undefined if their entries are too many or too large for one receipt. */
-export async function indicesWithinLimit(
+/** So that little is read past the limit in bytes. */
+const ENTRIES_AT_ONCE = 200;
+
+/** The selected entries in order, or undefined if they are too many or too large for one receipt. */
+export async function entriesWithinLimit(
   sql: Sql,
   selection: Selection,
   treeSize: number,
-): Promise<number[] | undefined> {
-  const lengths = await readEntryLengths(sql, selection, treeSize, MAX_RECEIPT_RECORDS);
-  const bytes = [...lengths.values()].reduce((sum, length) => sum + length, 0);
-  if (lengths.size > MAX_RECEIPT_RECORDS || bytes > MAX_RECEIPT_TUPLE_BYTES) return undefined;
-  return [...lengths.keys()].sort((a, b) => a - b);
+): Promise<LedgerRow[] | undefined> {
+  const indices = await readSelectedIndices(sql, selection, treeSize, MAX_RECEIPT_RECORDS);
+  if (indices.length > MAX_RECEIPT_RECORDS) return undefined;
+  const entries: LedgerRow[] = [];
+  let size = 0;
+  for (let from = 0; from < indices.length; from += ENTRIES_AT_ONCE) {
+    const some = await readEntries(
+      sql,
+      indices.slice(from, from + ENTRIES_AT_ONCE),
+      selection.of === 'erased',
+    );
+    size += some.reduce((sum, { bytes }) => sum + Buffer.byteLength(bytes ?? ''), 0);
+    if (size > MAX_RECEIPT_TUPLE_BYTES) return undefined;
+    entries.push(...some);
+  }
+  return entries;
 }
 
-/** `proofs` are in the order of `indices`. An erased entry is given as its leaf hash. */
-export async function readRecords(
-  sql: Sql,
-  indices: number[],
-  proofs: string[][],
-  isErased: boolean,
-): Promise<Receipt['records']> {
-  return (await readEntries(sql, indices, isErased)).map((row, at) => {
+/** `proofs` are in the order of `entries`. An erased entry is given as its leaf hash. */
+export function recordsOf(entries: LedgerRow[], proofs: string[][]): Receipt['records'] {
+  return entries.map((row, at) => {
     const { index, tuple, withheld, leaf_hash } = itemOf(row, true);
     if (withheld === 'unreadable') {
       throw conflict('damaged_record', `The entry at index ${index} is unreadable. Treat this as tampering.`);

@@ -23,7 +23,7 @@ import { Settings } from '../../platform/settings/settings.ts';
 import type { StoredCheckpoint } from '../../store/ledger/stored-checkpoints.ts';
 import { expectTuple } from '../../store/ledger/tuple-kinds.ts';
 import { TransparencyLog } from '../ledger/transparency-log.ts';
-import { indicesWithinLimit, readRecords } from './entries.ts';
+import { entriesWithinLimit, recordsOf } from './entries.ts';
 import { readInstructions } from './instructions.ts';
 import { plansFor } from './plans.ts';
 
@@ -50,16 +50,13 @@ export class ReceiptsService {
     // Read before the plans, so that they know of every entry that the checkpoint covers.
     const newest = await this.log.coveringCheckpoint();
     for (const { extent, selection } of await plansFor(this.database, caller, subject)) {
-      const indices = await indicesWithinLimit(sql, selection, newest.size);
-      if (!indices) continue;
+      const entries = await entriesWithinLimit(sql, selection, newest.size);
+      if (!entries) continue;
+      const indices = entries.map(({ index }) => index);
       const checkpoint = query.quorum ? witnessed : newest;
       if (!checkpoint || (indices.at(-1) ?? Infinity) >= checkpoint.size) throw this.notCosigned(query);
       const proofs = await this.log.inclusionProofs(indices, checkpoint.size);
-      return this.withCover(
-        { subject, extent },
-        await readRecords(sql, indices, proofs, extent === 'erased'),
-        checkpoint,
-      );
+      return this.withCover({ subject, extent }, recordsOf(entries, proofs), checkpoint);
     }
     throw overLimit(subject);
   }

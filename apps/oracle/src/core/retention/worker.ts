@@ -1,6 +1,7 @@
 import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
 import { Database } from '../../platform/database/database.ts';
-import { treeLock } from '../../store/sql/locks.ts';
+import { PACKING_LOCK } from '../../store/ledger/blocks.ts';
+import { treeLock, type Locks } from '../../store/sql/locks.ts';
 import { Store } from '../../store/commit/store.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { Log } from '../../platform/telemetry/log.ts';
@@ -53,7 +54,7 @@ export class RetentionWorker implements OnApplicationBootstrap, OnApplicationShu
     if (unfinished.length === 0 || this.isStopping) return;
     // A body can be erased only once its hash is in the Merkle tree.
     await this.transparency.coveringCheckpoint();
-    await this.writeEach(unfinished, async ({ sql }, { chainId }) => {
+    await this.writeEach(unfinished, PACKING_LOCK, async ({ sql }, { chainId }) => {
       if (!(await eraseCopies(sql, chainId))) await eraseBodies(sql, chainId);
     });
     this.ticker.poke();
@@ -65,19 +66,20 @@ export class RetentionWorker implements OnApplicationBootstrap, OnApplicationShu
     const days = (await readStoredPolicy(sql)).retention_days;
     if (days === this.lastSearch.days && Date.now() < this.lastSearch.at + SEARCH_INTERVAL_MS) return;
     const due = days === null ? [] : await readErasableTrees(sql, days, TREES_AT_ONCE);
-    await this.writeEach(due, beginErasure);
+    await this.writeEach(due, [], beginErasure);
     if (due.length < TREES_AT_ONCE) this.lastSearch = { days, at: Date.now() };
   }
 
   /** One transaction for each tree, under its exclusive lock. */
   private async writeEach(
     trees: Tree[],
+    also: Locks,
     work: (tx: Transaction, tree: Tree) => Promise<void>,
   ): Promise<void> {
     for (const tree of trees) {
       if (this.isStopping) return;
       const locks = treeLock({ rootPrincipalId: tree.rootPrincipalId, path: [tree.chainId] }, 'exclusive');
-      await this.store.write({ locks, author: null }, (tx) => work(tx, tree));
+      await this.store.write({ locks: [...locks, ...also], author: null }, (tx) => work(tx, tree));
     }
   }
 }

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Counter } from 'prom-client';
 import { outcomeOfAttempt } from '#protocol/authority';
-import { webhookPayloadOf, type SystemTuple, type WebhookPayload } from '#protocol/wire';
+import { webhookPayloadOf, type WebhookPayload } from '#protocol/wire';
 import { linkedToApproval } from '../../core/approvals/approval-url.ts';
 import { Store } from '../../store/commit/store.ts';
 import { Vault } from '../../platform/crypto/vault.ts';
@@ -10,7 +10,15 @@ import { Metrics } from '../../platform/telemetry/metrics.ts';
 import { Settings } from '../../platform/settings/settings.ts';
 import { annotate, markFailed, traced } from '../../platform/telemetry/spans.ts';
 import { Zone } from '../../store/zone/zone.ts';
-import { leaseNext, discard, release, recordAttempt, type Lease } from '../../store/webhooks/leases.ts';
+import {
+  leaseNext,
+  discard,
+  release,
+  readFacts,
+  recordAttempt,
+  type Facts,
+  type Lease,
+} from '../../store/webhooks/leases.ts';
 import { OUTBOX_AUTOCOMMIT } from '../../store/webhooks/outbox.ts';
 import { post, type Message } from './post.ts';
 import { disableAsGone, WEBHOOKS_LOCK } from '../../store/webhooks/webhook-record.ts';
@@ -45,13 +53,13 @@ export class Courier {
     return this.store.writeUnsigned(OUTBOX_AUTOCOMMIT, (sql) => leaseNext(sql, webhookId, seconds));
   }
 
-  deliver(lease: Lease, stop: AbortSignal): Promise<void> {
-    const { bytes } = lease;
+  async deliver(lease: Lease, stop: AbortSignal): Promise<void> {
+    const facts = await this.store.writeUnsigned(OUTBOX_AUTOCOMMIT, (sql) => readFacts(sql, lease));
     // Retention has erased the event.
-    if (bytes === null) return this.store.writeUnsigned(OUTBOX_AUTOCOMMIT, (sql) => discard(sql, lease));
+    if (facts === null) return this.store.writeUnsigned(OUTBOX_AUTOCOMMIT, (sql) => discard(sql, lease));
     const attributes = { 'oracle.webhook.id': lease.id, 'oracle.webhook.type': lease.type };
     return traced('webhook delivery', { kind: 'client', attributes }, () =>
-      this.attempt(lease, this.messageOf(lease, bytes), stop),
+      this.attempt(lease, this.messageOf(lease, facts), stop),
     );
   }
 
@@ -79,8 +87,8 @@ export class Courier {
     this.log.warn('A webhook delivery failed for the last time', fields);
   }
 
-  private messageOf(lease: Lease, bytes: string): Message {
-    const payload = payloadOf(lease, bytes, this.zone.name);
+  private messageOf(lease: Lease, facts: Facts): Message {
+    const payload = payloadOf(lease, facts, this.zone.name);
     // A worker's own address has no console.
     const knowsConsole = this.settings.servesApi || this.settings.env.ORACLE_PUBLIC_URL !== undefined;
     const data = knowsConsole ? linkedToApproval(this.zone, payload.data) : payload.data;
@@ -102,9 +110,8 @@ export class Courier {
   }
 }
 
-function payloadOf(lease: Lease, bytes: string, zone: string): WebhookPayload {
-  const { type, ledgerIndex: index, notice } = lease;
+function payloadOf(lease: Lease, facts: Facts, zone: string): WebhookPayload {
+  const { type, ledgerIndex: index } = lease;
   const place = { agent_id: lease.agentId, chain_id: lease.chainId, principal_id: lease.rootPrincipalId };
-  const facts = notice ?? (JSON.parse(bytes) as SystemTuple).tuple_data.details;
   return webhookPayloadOf({ type, time: lease.time.toISOString(), zone, index, place, facts });
 }

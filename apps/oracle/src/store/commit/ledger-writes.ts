@@ -17,6 +17,7 @@ import {
   type TupleContent,
 } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
+import { excerptOf } from '../schema/excerpts.ts';
 import { asJson } from '../sql/json.ts';
 import type { Statement } from '../sql/statement.ts';
 import type { Columns } from '../schema/rows.ts';
@@ -46,6 +47,7 @@ export interface Appended<Written = Tuple> {
 /** Signs a transaction's tuples. They commit with it, and the sequencer numbers them afterwards. */
 export class LedgerWrites {
   private readonly rows: Omit<Columns<'PendingTuple'>, 'arrival'>[] = [];
+  private readonly bodies: string[] = [];
   private readonly time: string;
 
   constructor(
@@ -77,19 +79,21 @@ export class LedgerWrites {
   /** For a tuple that is signed already. Its id must be new, or the sequencer could not place it. */
   adopt(tuple: Tuple, about?: Place, notice?: NoticeContent): Appended {
     const bytes = canonicalJson(tuple);
+    const digest = hash('sha256', bytes);
     const { time } = this;
     const place = placeOf(about);
+    this.bodies.push(bytes);
     this.rows.push({
       id: tuple.id,
-      bytes,
       time: new Date(this.now),
       root_principal_id: about?.rootPrincipalId ?? null,
       ...place,
       task_id: tuple.task_id,
       type: tuple.tuple_type === 'SYSTEM' ? tuple.tuple_data.event : tuple.tuple_type,
+      excerpt: excerptOf(tuple, digest),
       notice: notice && about ? { ...notice, time, ...place, principal_id: about.rootPrincipalId } : null,
     });
-    return { tuple, digest: hash('sha256', bytes) };
+    return { tuple, digest };
   }
 
   system<Event extends SystemEvent>(
@@ -118,14 +122,20 @@ export class LedgerWrites {
 
   absorb(other: LedgerWrites): void {
     this.rows.push(...other.rows);
+    this.bodies.push(...other.bodies);
   }
 
   statements(sql: Sql): Statement[] {
     if (this.rows.length === 0) return [];
+    const ids = this.rows.map(({ id }) => id);
+    // Canonical JSON has no line break, so the bodies travel as lines and need no escaping.
     return [
       sql`
-        insert into pending_tuples (id, bytes, time, root_principal_id, chain_id, agent_id, task_id, type, notice)
-        select id, bytes, time, root_principal_id, chain_id, agent_id, task_id, type, notice
+        with bodies as (
+          insert into loose_bodies (id, bytes)
+          select * from unnest(${ids}::uuid[], string_to_array(${this.bodies.join('\n')}, chr(10))))
+        insert into pending_tuples (time, id, root_principal_id, chain_id, agent_id, task_id, type, excerpt, notice)
+        select time, id, root_principal_id, chain_id, agent_id, task_id, type, excerpt, notice
         from json_populate_recordset(null::pending_tuples, ${asJson(sql, this.rows)})`,
     ];
   }

@@ -16,7 +16,7 @@ export const NEEDED_TO_REVOKE = {
     'ledger',
     'pending_tuples',
   ],
-  insert: ['events', 'pending_tuples'],
+  insert: ['events', 'pending_tuples', 'loose_bodies'],
   update: ['principals', 'agents', 'intents'],
 } as const;
 

@@ -1,9 +1,11 @@
 import { leafHash, toBase64 } from '#protocol/verify';
-import { sha256Hex, type LedgerItem, type Tuple } from '#protocol/wire';
-import type { Row } from '../schema/rows.ts';
-import { parseTuple } from './tuple-reads.ts';
+import { sha256Hex, type LedgerItem } from '#protocol/wire';
+import type { Body } from './block-format.ts';
+import { readableTuple } from './tuple-reads.ts';
 
-export interface LedgerRow extends Pick<Row<'LedgerEntry'>, 'index' | 'bytes'> {
+export interface LedgerRow {
+  index: number;
+  bytes: Body;
   sealed: boolean;
   /** Its leaf hash. Null until the entry has been added to the Merkle tree. */
   leaf: Buffer | null;
@@ -15,15 +17,7 @@ export function itemOf({ index, bytes, sealed, leaf }: LedgerRow, showSealed: bo
   }
   const item = { index, digest: sha256Hex(bytes), leaf_hash: toBase64(leaf ?? leafHash(Buffer.from(bytes))) };
   if (sealed && !showSealed) return { ...item, tuple: null, withheld: 'sealed' };
-  const tuple = parsed(bytes);
+  // One damaged body must not hide the rest of its page from an auditor.
+  const tuple = readableTuple(bytes);
   return tuple ? { ...item, tuple } : { ...item, tuple: null, withheld: 'unreadable' };
-}
-
-/** One damaged row must not hide the rest of its page from an auditor. */
-function parsed(bytes: string): Tuple | undefined {
-  try {
-    return bytes.trimStart().startsWith('{') ? parseTuple(bytes) : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -6,6 +6,7 @@ import { hasExternalId } from '../gate/action-search.ts';
 import type { PositionBatch } from '../lists/reach.ts';
 import { isHidden, isSealed } from '../lists/seals.ts';
 import { allOf, Listing, type Source } from '../sql/listing.ts';
+import { withBodies } from './bodies.ts';
 import type { LedgerRow } from './ledger-item.ts';
 
 type IndexRange = [first: number, last: number];
@@ -20,22 +21,27 @@ export async function readLedgerBatch(
   { after, count, readsSealed }: PositionBatch,
 ): Promise<LedgerRow[]> {
   const isDescending = query.order === 'desc';
-  const rest = isDescending && after >= 0 ? sql`index < ${after}` : sql`index > ${after}`;
-  const bounds = allOf(sql, rest, range && sql`index between ${range[0]} and ${range[1]}`);
-  const filter = filterOf(sql, query);
+  const [least, most] = range ?? [0, Number.MAX_SAFE_INTEGER];
+  const first = isDescending ? least : Math.max(least, after + 1);
+  const last = isDescending && after >= 0 ? Math.min(most, after - 1) : most;
   const listing = new Listing(sql, {
     table: 'ledger',
     order: ['index'],
     isDescending,
-    bounds,
-    filter,
+    bounds: sql`index between ${first} and ${last}`,
+    coarse: {
+      order: sql`span_of(index)`,
+      bounds: sql`span_of(index) between span_of(${first}) and span_of(${last})`,
+    },
+    filter: filterOf(sql, query),
     count,
   });
-  return listing.project<LedgerRow>(
+  const entries = await listing.project<Omit<LedgerRow, 'bytes'>>(
     await narrowestSources(sql, listing, query, readsSealed),
-    sql`index, bytes, ${isSealed(sql, sql`ledger.agent_id`)} as sealed,
+    sql`index, ${isSealed(sql, sql`ledger.agent_id`)} as sealed,
       merkle_leaf(ledger.index) as leaf`,
   );
+  return withBodies(sql, entries);
 }
 
 /** The first and the last index that can match, if the query limits them. */
@@ -98,8 +104,9 @@ function widerSources(sql: Sql, listing: Listing<'ledger'>, query: LedgerSearch)
   const types = type ? [type] : category && eventsOf(category);
   return (principalIds ?? [undefined]).map((owner) => {
     if (!types) return owner ? listing.under('root_principal_id', owner) : listing.all();
-    const ofOwner = allOf(sql, owner && sql`root_principal_id = ${owner}`);
-    return listing.underEach('type', sql`select unnest(${types}::text[])`, ofOwner);
+    if (!owner) return listing.underEach('type', sql`select unnest(${types}::text[])`);
+    const keys = sql`select distinct type_and_principal(wanted, ${owner}) from unnest(${types}::text[]) as wanted`;
+    return listing.underEach(sql`type_and_principal(type, root_principal_id)`, keys);
   });
 }
 

@@ -29,9 +29,9 @@ export async function sequenceTuples(sql: Sql, lastArrival: number, limit: numbe
         select arrival from pending_tuples where arrival <= ${lastArrival} order by arrival limit ${limit}))
       returning *
     )
-    insert into ledger (index, id, bytes, time, root_principal_id, chain_id, agent_id, task_id, type, notice)
+    insert into ledger (index, time, id, root_principal_id, chain_id, agent_id, task_id, type, excerpt, notice)
     select (select coalesce(max(index), -1) from ledger) + row_number() over (order by arrival),
-           id, bytes, time, root_principal_id, chain_id, agent_id, task_id, type, notice
+           time, id, root_principal_id, chain_id, agent_id, task_id, type, excerpt, notice
     from batch`;
   return count;
 }

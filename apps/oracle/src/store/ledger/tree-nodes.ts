@@ -32,9 +32,10 @@ export async function readProofs(sql: Sql, proofs: readonly Span[][]): Promise<H
 
 /** Adds the ledger's next entries, `limit` at most, to `tree` and to the stored nodes. */
 export async function appendLeaves(sql: Sql, tree: Frontier, limit: number): Promise<void> {
-  // PostgreSQL computes each leaf hash (RFC 9162), so that the bodies need not be fetched.
+  // PostgreSQL computes each leaf hash (RFC 9162), so that the bodies need not be fetched. They are still loose.
   const rows = await sql<(Pick<Row<'LedgerEntry'>, 'index'> & { leaf: Buffer | null })[]>`
-    select index, sha256(decode('00', 'hex') || convert_to(bytes, 'UTF8')) as leaf
+    select index,
+      (select sha256(decode('00', 'hex') || convert_to(bytes, 'UTF8')) from loose_bodies where id = ledger.id) as leaf
     from ledger where index >= ${tree.size} order by index limit ${limit}`;
   const nodes = rows.flatMap(({ index, leaf }) => {
     if (index !== tree.size || !leaf) throw new Error(`The ledger has lost its entry at index ${tree.size}.`);

@@ -1,6 +1,6 @@
-import type { Tuple, TupleKind, TupleOf } from '#protocol/wire';
+import type { SignIn, Tuple, TupleKind, TupleOf } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
-import type { Row } from '../schema/rows.ts';
+import { bodiesById } from './bodies.ts';
 import { expectTuple } from './tuple-kinds.ts';
 
 /** An erased tuple is null. */
@@ -10,13 +10,19 @@ export function parseTuple(bytes: string): Tuple {
   return JSON.parse(bytes) as Tuple;
 }
 
+/** Undefined for a body that is damaged. */
+export function readableTuple(bytes: string): Tuple | undefined {
+  try {
+    return bytes.trimStart().startsWith('{') ? parseTuple(bytes) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Committed tuples, whether or not they have an index yet. */
 export async function tuplesById(sql: Sql, ids: readonly string[]): Promise<TuplesById> {
-  const rows = await sql<Pick<Row<'LedgerEntry'>, 'id' | 'bytes'>[]>`
-    select id, bytes from ledger where id = any (${ids}::uuid[])
-    union all
-    select id, bytes from pending_tuples where id = any (${ids}::uuid[])`;
-  return new Map(rows.map(({ id, bytes }) => [id, bytes === null ? null : parseTuple(bytes)]));
+  const bodies = [...(await bodiesById(sql, ids))];
+  return new Map(bodies.map(([id, bytes]) => [id, bytes === null ? null : parseTuple(bytes)]));
 }
 
 /** Null if it is erased, and undefined if there never was one. */
@@ -31,4 +37,12 @@ export async function readTuple<Kind extends TupleKind>(
   ...kinds: Kind[]
 ): Promise<TupleOf<Kind>> {
   return expectTuple(await tupleById(sql, id), ...kinds);
+}
+
+/** From a chain's `chain.opened` tuple. It reads no body. */
+export async function readOpeningSignIn(sql: Sql, tupleId: string): Promise<SignIn | undefined> {
+  const [row] = await sql<{ excerpt: string | null }[]>`
+    select excerpt from ledger where id = ${tupleId} union all select excerpt from pending_tuples where id = ${tupleId}`;
+  if (!row) throw new Error(`The ledger should hold the tuple ${tupleId}, which opened a chain.`);
+  return row.excerpt === null ? undefined : (JSON.parse(row.excerpt) as SignIn);
 }

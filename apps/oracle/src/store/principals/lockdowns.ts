@@ -9,15 +9,16 @@ interface Lockdown extends Pick<Row<'Event'>, 'principalId'> {
 
 type Root = Pick<Row<'Agent'>, 'id' | 'rootPrincipalId' | 'path'>;
 
-/** Only the ledger says when a principal was enabled again. Its bytes are canonical JSON, so a text search finds that. */
+/** Only the ledger says when a principal was enabled again. */
 export function readLatestLockdowns(sql: Sql, principalIds: string[]): Promise<Lockdown[]> {
   return sql<Lockdown[]>`
     select principal_id, (
       select min(time)
-      from (select type, root_principal_id, time, bytes from ledger
-            union all select type, root_principal_id, time, bytes from pending_tuples) as tuples
+      from (select type, root_principal_id, time, excerpt from ledger
+            where type_and_principal(type, root_principal_id) = type_and_principal('principal.changed', principal_id)
+            union all select type, root_principal_id, time, excerpt from pending_tuples) as tuples
       where type = 'principal.changed' and root_principal_id = principal_id and time > locked_at
-        and strpos(bytes, '"disabled":false') > 0) as lifted_at
+        and excerpt = 'enabled') as lifted_at
     from (
       select principal_id, max(created_at) as locked_at from events
       where kind = 'lockdown' and agent_id is null and principal_id = any (${principalIds}::uuid[])

@@ -1,4 +1,4 @@
-// Which ledger entries make up a receipt. Each function builds a query for their indices.
+// Which ledger entries make up a receipt. Most functions here build a query for their indices.
 import { membersOf, subjectOf } from '#protocol/authority';
 import type { Subject } from '#protocol/wire';
 import { tupleIdsOf, type ActionRecord } from '../gate/action-record.ts';
@@ -6,6 +6,7 @@ import type { AgentLineage } from '../lineage/lineages.ts';
 import type { Sql } from '../../platform/database/database.ts';
 import type { Statement } from '../sql/statement.ts';
 import type { Erased } from '../retention/erased.ts';
+import { readAcceptances, readCitedContracts } from './citations.ts';
 
 const HISTORY = ['CONTRACT', 'DCTX', 'agent.renewed', 'agent.reinstated', 'cascade.started'];
 
@@ -18,13 +19,33 @@ export type Selection =
   | { of: 'action' | 'abridged action'; lineage: AgentLineage; action: ActionRecord }
   | { of: 'erased'; subject: Subject; erased: Erased };
 
+/** In order, and below `treeSize`. It stops early once it has found more than `most`. */
+export async function readSelectedIndices(
+  sql: Sql,
+  selection: Selection,
+  treeSize: number,
+  most: number,
+): Promise<number[]> {
+  const cited =
+    selection.of === 'abridged action'
+      ? await readCitedContracts(sql, coreIdsOf(selection.lineage, selection.action))
+      : [];
+  const query = queryFor(sql, selection, cited);
+  const rows = await sql<{ index: number }[]>`
+    select index from (${query}) as chosen where index < ${treeSize} limit ${2 * most + 1}`;
+  const indices = [...new Set(rows.map(({ index }) => index))];
+  const isOfAction = selection.of === 'action' || selection.of === 'abridged action';
+  const accepted = isOfAction && indices.length <= most ? await readAcceptances(sql, indices) : [];
+  return [...new Set([...indices, ...accepted.filter((index) => index < treeSize)])].sort((a, b) => a - b);
+}
+
 /** The query may give an index twice, but never more often. */
-export function selectedIndices(sql: Sql, selection: Selection): Statement {
+function queryFor(sql: Sql, selection: Selection, citedContracts: string[]): Statement {
   if (selection.of === 'chain') return ofChain(sql, selection.chainId);
   if (selection.of === 'task') return ofTask(sql, selection.lineage, selection.taskId);
   if (selection.of === 'erased') return ofErased(sql, selection.subject, selection.erased);
   if (selection.of === 'action') return ofAction(sql, selection.lineage, selection.action);
-  return ofActionAbridged(sql, selection.lineage, selection.action);
+  return ofActionAbridged(sql, selection.lineage, selection.action, citedContracts);
 }
 
 function ofChain(sql: Sql, chainId: string): Statement {
@@ -41,24 +62,29 @@ function ofTask(sql: Sql, lineage: AgentLineage, taskId: string): Statement {
 function ofAction(sql: Sql, lineage: AgentLineage, action: ActionRecord): Statement {
   const judgements = sql`task_id = ${action.taskId} and agent_id = ${action.agentId} and type in ('ATTEST', 'DISPUTE')`;
   return sql`
-    ${accepted(sql, sql`id = any (${tupleIdsOf(action)}::uuid[]) or (${judgements})`)}
+    select index from ledger where id = any (${tupleIdsOf(action)}::uuid[]) or (${judgements})
     union all ${history(sql, lineage)}
     union all ${followUps(sql, lineage, sql`id = any (${tupleIdsOf(action)}::uuid[])`)}`;
 }
 
 /** Keeps only the contracts that are cited, so that no number of amendments can make a call's receipt too large. */
-function ofActionAbridged(sql: Sql, lineage: AgentLineage, action: ActionRecord): Statement {
-  const members = membersOf(lineage);
-  const ids = [...tupleIdsOf(action), ...members.map(({ originTupleId }) => originTupleId)];
+function ofActionAbridged(
+  sql: Sql,
+  lineage: AgentLineage,
+  action: ActionRecord,
+  contracts: string[],
+): Statement {
   return sql`
-    ${accepted(sql, sql`id = any (${ids}::uuid[])`)}
+    select index from ledger where id = any (${coreIdsOf(lineage, action)}::uuid[])
     union all
     select index from ledger
-    where agent_id = any (${members.map(({ id }) => id)}::uuid[]) and type = 'CONTRACT'
-      and encode(sha256(convert_to(bytes, 'UTF8')), 'hex') in (
-        select unnest(array[bytes::json #>> '{tuple_data,contract_hash}',
-                            bytes::json #>> '{tuple_data,details,approval,proposal,contract_hash}'])
-        from ledger where id = any (${ids}::uuid[]))`;
+    where agent_id = any (${membersOf(lineage).map(({ id }) => id)}::uuid[]) and type = 'CONTRACT'
+      and excerpt = any (${contracts}::text[])`;
+}
+
+/** The call's own tuples, and those with which its agent and the ancestors began. */
+function coreIdsOf(lineage: AgentLineage, action: ActionRecord): string[] {
+  return [...tupleIdsOf(action), ...membersOf(lineage).map(({ originTupleId }) => originTupleId)];
 }
 
 function ofErased(sql: Sql, { kind, id }: Subject, { chainId, tupleIds }: Erased): Statement {
@@ -89,15 +115,4 @@ function followUps(sql: Sql, { agents }: AgentLineage, until: Statement): Statem
      where agent_id = any (${agents.map(({ id }) => id)}::uuid[]) and type = 'instruction.added'
        and index <= (select max(index + 0) from ledger where ${until})
      order by index + 0 desc limit ${LATEST_FOLLOW_UPS})`;
-}
-
-/** The entries, and for each one that a monitor or verifier signed, its `tuple.accepted` record. */
-function accepted(sql: Sql, which: Statement): Statement {
-  return sql`
-    select unnest(array[index, case when type in ('EVIDENCE', 'ATTEST', 'DISPUTE') then (
-      select index from ledger as later
-      where later.task_id = ledger.task_id and later.index > ledger.index and later.type = 'tuple.accepted'
-        and strpos(later.bytes, encode(sha256(convert_to(ledger.bytes, 'UTF8')), 'hex')) > 0
-      order by index limit 1) end]) as index
-    from ledger where ${which}`;
 }

@@ -1,11 +1,14 @@
 import type { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Sql } from '../../platform/database/database.ts';
+import { eraseFromBlocks } from '../ledger/blocks.ts';
 import { inSubtree } from '../lineage/subtrees.ts';
 import type { Transaction } from '../commit/transaction.ts';
 import type { Statement } from '../sql/statement.ts';
 import type { Row } from '../schema/rows.ts';
 
 const BATCH_SIZE = 1000;
+/** Fewer, since each may lie in a block of its own, which is then packed afresh. */
+const BODIES_AT_ONCE = 200;
 
 export type Tree = Pick<Row<'Erasure'>, 'chainId' | 'rootPrincipalId'>;
 
@@ -114,19 +117,26 @@ export async function eraseCopies(sql: Sql, chainId: string): Promise<boolean> {
   return false;
 }
 
-/** Erases the bodies of one batch of ledger entries, and notes how far it got. They must be in the Merkle tree already. */
+/**
+ * Erases the bodies of one batch of ledger entries, and notes how far it got. They must be in the Merkle tree
+ * already. It needs PACKING_LOCK.
+ */
 export async function eraseBodies(sql: Sql, chainId: string): Promise<void> {
+  const entries = await sql<(Pick<Row<'LedgerEntry'>, 'index' | 'id'> & { isPacked: boolean })[]>`
+    with progress as (select erased_through from erasures where chain_id = ${chainId} and not finished)
+    select index, id, index < (select packed_size()) as is_packed from ledger
+    where chain_id = ${chainId} and span_of(index) >= (select span_of(erased_through) from progress)
+      and coalesce(index > (select erased_through from progress) and type <> 'tree.erased', false)
+    order by span_of(index) fetch first (select ${BODIES_AT_ONCE}::int) rows with ties`;
+  const indices = entries.map(({ index }) => index);
+  const packed = entries.flatMap(({ index, isPacked }) => (isPacked ? index : []));
+  await eraseFromBlocks(sql, packed);
+  await sql`update loose_bodies set bytes = null where id = any (${entries.map(({ id }) => id)}::uuid[])`;
   await sql`
-    with gone as (
-      update ledger set bytes = null, notice = null
-      where index = any (array(
-        select index from ledger
-        where chain_id = ${chainId} and type <> 'tree.erased'
-          and index > (select erased_through from erasures where chain_id = ${chainId})
-        order by index limit ${BATCH_SIZE}))
-      returning index)
+    update ledger set excerpt = null, notice = null
+    where index = any (${indices}::bigint[]) and coalesce(excerpt is not null or notice is not null, false)`;
+  await sql`
     update erasures
-    set erased_through = coalesce((select max(index) from gone), erased_through),
-        finished = (select count(*) from gone) < ${BATCH_SIZE}
+    set erased_through = greatest(erased_through, ${Math.max(-1, ...indices)}), finished = ${entries.length < BODIES_AT_ONCE}
     where chain_id = ${chainId}`;
 }

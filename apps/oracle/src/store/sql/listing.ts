@@ -30,6 +30,8 @@ export interface ListingSpec<Table extends ListedTable> {
   isDescending?: boolean;
   /** Where the batch starts and ends, as conditions that an index on `order` can take. */
   bounds: Fragment;
+  /** For a table whose keyed indexes end in a coarser form of the order: that form, and `bounds` in its terms. */
+  coarse?: { order: Fragment; bounds: Fragment };
   /** What else a row must meet. It is tested row by row, and chooses no index. */
   filter?: Fragment;
   count: number;
@@ -94,8 +96,17 @@ export class Listing<Table extends ListedTable> {
     const { sql } = this;
     const column = typeof key === 'string' ? this.identifier(key) : key;
     const only = typeof value === 'string' ? sql`${[value]}` : sql`array[${value}]`;
-    const ordering = sql`${column} ${this.direction()}, ${this.ordering()}`;
-    return this.select(this.table(), sql`${column} = any (${only}) and ${indexed}`, ordering);
+    const range = sql`${column} = any (${only}) and ${indexed}`;
+    const { coarse, bounds, filter, count } = this.spec;
+    const direction = this.direction();
+    if (!coarse) return this.select(this.table(), range, sql`${column} ${direction}, ${this.ordering()}`);
+    // Rows that tie come in no order, so all of them are read, and then sorted.
+    return sql`
+      select * from (
+        select ${this.orderColumns()} from ${this.table()}
+        where ${range} and ${coarse.bounds} and coalesce(${bounds} and ${filter}, false)
+        order by ${column} ${direction}, ${coarse.order} ${direction} fetch first (select ${count}::int) rows with ties
+      ) as unsorted order by ${this.ordering()} limit ${count}`;
   }
 
   /** `under` each value that a query returns. Only the keys whose first rows come soonest are read in full. */
@@ -163,14 +174,18 @@ export class Listing<Table extends ListedTable> {
   // `coalesce` hides the filter from the planner, and the subquery hides the limit, so it plans for a quick start.
   private select(from: Fragment, indexed: Fragment, ordering: Fragment): Source {
     const { sql } = this;
-    const { order, bounds, filter, count } = this.spec;
-    const columns = order
-      .filter((column) => column !== 'id')
-      .reduce((all, column) => sql`${all}, ${this.identifier(column)}`, sql`id`);
+    const { bounds, filter, count } = this.spec;
     return sql`
-      select ${columns} from ${from}
+      select ${this.orderColumns()} from ${from}
       where ${indexed} and ${bounds} and coalesce(${filter}, false)
       order by ${ordering} limit (select ${count}::int)`;
+  }
+
+  private orderColumns(): Fragment {
+    const { sql } = this;
+    return this.spec.order
+      .filter((column) => column !== 'id')
+      .reduce((all, column) => sql`${all}, ${this.identifier(column)}`, sql`id`);
   }
 
   private table(): Fragment {

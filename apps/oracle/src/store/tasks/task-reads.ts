@@ -1,6 +1,7 @@
 import type { Tuple } from '#protocol/wire';
 import type { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Sql } from '../../platform/database/database.ts';
+import { withBodies } from '../ledger/bodies.ts';
 import { parseTuple } from '../ledger/tuple-reads.ts';
 import type { Row } from '../schema/rows.ts';
 
@@ -41,14 +42,15 @@ export async function readTaskTuples(
   { taskId, agentId }: TaskKey,
   perType: number,
 ): Promise<{ tuples: Tuple[]; truncated: boolean }> {
-  const rows = await sql<(Pick<Row<'LedgerEntry'>, 'bytes'> & { age: number })[]>`
-    select bytes, age from (
+  const rows = await sql<{ index: number; age: number }[]>`
+    select index, age from (
       select index, row_number() over (partition by type order by index desc) as age from ledger
       where task_id = ${taskId} and agent_id = ${agentId} and type <> all (${PER_CALL}::text[])
-    ) as ranked join ledger using (index)
+    ) as ranked
     where age <= ${perType + 1} order by index`;
-  const tuples = rows.flatMap(({ bytes, age }) =>
-    bytes !== null && age <= perType ? [parseTuple(bytes)] : [],
+  const newest = rows.filter(({ age }) => age <= perType);
+  const tuples = (await withBodies(sql, newest)).flatMap(({ bytes }) =>
+    bytes === null ? [] : parseTuple(bytes),
   );
   return { tuples, truncated: tuples.length < rows.length };
 }
@@ -77,7 +79,7 @@ export async function wasBoundInTask(sql: Sql, intentId: string, taskId: string)
 /** Whether any revision of the task's CONTRACT has this digest. */
 export async function isContractOfTask(sql: Sql, digest: string, taskId: string): Promise<boolean> {
   const { count } = await sql`
-    select from (select bytes, task_id, type from ledger union all select bytes, task_id, type from pending_tuples) as tuples
-    where task_id = ${taskId} and type = 'CONTRACT' and encode(sha256(convert_to(bytes, 'UTF8')), 'hex') = ${digest}`;
+    select from (select excerpt, task_id, type from ledger union all select excerpt, task_id, type from pending_tuples) as tuples
+    where task_id = ${taskId} and type = 'CONTRACT' and excerpt = ${digest}`;
   return count > 0;
 }

@@ -1,19 +1,23 @@
 import type postgres from 'postgres';
 import type { AttemptOutcome } from '#protocol/authority';
-import type { WebhookAttempt } from '#protocol/wire';
+import type { Notice, SystemTuple, WebhookAttempt } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
+import { expectTuple } from '../ledger/tuple-kinds.ts';
+import { tupleById } from '../ledger/tuple-reads.ts';
 import { asJson } from '../sql/json.ts';
 import type { WebhookRecord } from './webhook-record.ts';
 import type { Row } from '../schema/rows.ts';
 
 const MAX_LOGGED_ATTEMPTS = 20;
 
+export type Facts = Notice | SystemTuple['tuple_data']['details'];
+
 /** A delivery that one worker holds for a while, with its webhook and its ledger entry as they are now. */
 export interface Lease
   extends
     WebhookRecord,
     Pick<Row<'WebhookDelivery'>, 'ledgerIndex' | 'type' | 'failures' | 'attempts'>,
-    Pick<Row<'LedgerEntry'>, 'bytes' | 'notice' | 'time' | 'agentId' | 'chainId' | 'rootPrincipalId'> {
+    Pick<Row<'LedgerEntry'>, 'notice' | 'time' | 'agentId' | 'chainId' | 'rootPrincipalId'> {
   leaseId: string;
   tupleId: string;
   now: Date;
@@ -36,9 +40,16 @@ export async function leaseNext(
       returning *
     )
     select webhooks.*, claim as lease_id, now(), ledger_index, leased.type, failures, attempts,
-      ledger.id as tuple_id, bytes, notice, time, agent_id, chain_id, root_principal_id
+      ledger.id as tuple_id, notice, time, agent_id, chain_id, root_principal_id
     from leased join webhooks on webhooks.id = webhook_id join ledger on index = ledger_index`;
   return lease;
+}
+
+/** What a delivery tells of: its entry's notice, or else its details. Null if the entry is erased. */
+export async function readFacts(sql: Sql, { notice, tupleId }: Lease): Promise<Facts | null> {
+  if (notice) return notice;
+  const tuple = await tupleById(sql, tupleId);
+  return tuple === null ? null : expectTuple(tuple, 'SYSTEM').tuple_data.details;
 }
 
 export async function recordAttempt(

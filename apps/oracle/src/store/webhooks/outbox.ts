@@ -46,7 +46,8 @@ export async function queueFromLedger(sql: Sql, id: string): Promise<boolean> {
     insert into webhook_deliveries (webhook_id, ledger_index, type)
     select ${id}, index, type from (
       select index, coalesce(notice ->> 'type', ${JSON.stringify(UNNOTICED_TYPES)}::text::jsonb ->> type) as type
-      from ledger where index > ${webhook.queuedThrough} and index <= ${end} and bytes is not null
+      from ledger where index > ${webhook.queuedThrough} and index <= ${end}
+        and coalesce(index > (select erased_through from erasures where chain_id = ledger.chain_id), true)
     ) as entries
     where type = any (${typesMatching(webhook.events)}::text[]) order by index limit ${room}
     on conflict (webhook_id, ledger_index) do update set ${restartSchedule(sql)} returning ledger_index`;

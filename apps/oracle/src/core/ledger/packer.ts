@@ -1,0 +1,83 @@
+import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
+import { Database } from '../../platform/database/database.ts';
+import { Ticker } from '../../platform/jobs/ticker.ts';
+import { Log } from '../../platform/telemetry/log.ts';
+import { Store } from '../../store/commit/store.ts';
+import { PACKING_LOCK } from '../../store/ledger/blocks.ts';
+import { countFullBlocks, packBlocks, readPackingState } from '../../store/ledger/packing.ts';
+import { compactTransit, sweepTransit } from '../../store/ledger/sweeping.ts';
+
+const INTERVAL_MS = 500;
+const BLOCKS_AT_ONCE = 4;
+const BLOCKS_PER_SWEEP = 32;
+/** A backup keeps dead rows from being removed, and sweeps get slower. They still take no more of the time than this. */
+const SWEEPING_SHARE = 1 / 20;
+/** Less is not worth a pause, and more might make it a long one. Autovacuum shrinks a larger table. */
+const COMPACTED_BYTES = { least: 512 * 1024, most: 32 * 2 ** 20 };
+const LONGEST_RETRY_MS = 600_000;
+
+/** Compresses the ledger's bodies in blocks, off the path of any request, and clears what they leave behind. */
+@Injectable()
+export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
+  private readonly ticker: Ticker;
+  private isStopping = false;
+  private lastLedgerSize = -1;
+  private sweep = { blocksSince: 0, notBefore: 0 };
+  private compaction = { retryMs: INTERVAL_MS, notBefore: 0 };
+
+  constructor(
+    private readonly database: Database,
+    private readonly store: Store,
+    log: Log,
+  ) {
+    this.ticker = new Ticker('Packing', INTERVAL_MS, log, () => this.tick());
+  }
+
+  onApplicationBootstrap(): void {
+    this.ticker.start();
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    this.isStopping = true;
+    return this.ticker.stop();
+  }
+
+  private async tick(): Promise<void> {
+    const state = await readPackingState(this.database.sql);
+    const isQuiet = state.ledgerSize === this.lastLedgerSize && state.ledgerSize === state.packableSize;
+    this.lastLedgerSize = state.ledgerSize;
+    if (countFullBlocks(state) > 0) await this.pack();
+    else if (isQuiet) await this.compact(state.transitBytes);
+  }
+
+  private async pack(): Promise<void> {
+    for (let count = BLOCKS_AT_ONCE; count === BLOCKS_AT_ONCE && !this.isStopping;) {
+      count = await this.store.writeUnsigned({ pool: 'writer', locks: PACKING_LOCK }, (sql) =>
+        packBlocks(sql, BLOCKS_AT_ONCE),
+      );
+      this.sweep.blocksSince += count;
+      await this.sweepIfDue();
+    }
+  }
+
+  private async sweepIfDue(): Promise<void> {
+    const start = performance.now();
+    if (this.sweep.blocksSince < BLOCKS_PER_SWEEP || start < this.sweep.notBefore) return;
+    this.sweep.blocksSince = 0;
+    await sweepTransit(this.database.connector);
+    this.sweep.notBefore = start + (performance.now() - start) / SWEEPING_SHARE;
+  }
+
+  /** It may find a table in use, or rows that a snapshot still needs. So it tries again, ever more seldom. */
+  private async compact(bytes: number): Promise<void> {
+    const { retryMs, notBefore } = this.compaction;
+    if (bytes < COMPACTED_BYTES.least) this.compaction = { retryMs: INTERVAL_MS, notBefore: 0 };
+    if (bytes < COMPACTED_BYTES.least || bytes > COMPACTED_BYTES.most || performance.now() < notBefore)
+      return;
+    this.compaction = {
+      retryMs: Math.min(2 * retryMs, LONGEST_RETRY_MS),
+      notBefore: performance.now() + retryMs,
+    };
+    await compactTransit(this.database.connector);
+  }
+}
