@@ -49,7 +49,7 @@ export interface Attempt extends Salted {
 
 export interface Permit {
   dct: ActionDctTuple | undefined;
-  charges: Charge[];
+  charges: readonly Charge[];
   approval: ApprovalRecord | null;
 }
 

@@ -3,36 +3,31 @@ import { v7 as uuid } from 'uuid';
 import {
   alwaysFits,
   broughtBy,
-  callOf,
   callRequirements,
-  chargesFor,
-  countedCost,
   FORGED_PROOF,
   gateRefusal,
   ifMarked,
+  lackOfAuthority,
   marksAt,
-  marksOf,
-  mayGate,
-  needsCallApproval,
   observedCallRefusal,
   observedCharges,
   refusalToRepeat,
+  standingOf,
   subjectOf,
   tooManyMarks,
   unmeteredBy,
   withOnlyAdminTerms,
   type GateFacts,
-  type StatedCall,
 } from '#protocol/authority';
-import { policiesHolding, wholeCost } from '#protocol/wire';
+import { policiesHolding } from '#protocol/wire';
 import type {
   ActionDctTuple,
   GateAnswer,
   GateRequest,
-  MarkedBy,
   ObservationRequest,
   ObservationResult,
   Refusal,
+  Requirement,
 } from '#protocol/wire';
 import type { AgentLineage } from '../../store/lineage/lineages.ts';
 import { Places } from '../../store/lineage/places.ts';
@@ -46,6 +41,7 @@ import type { Transaction } from '../../store/commit/transaction.ts';
 import { HashSecret } from './hashes/hash-secret.ts';
 import { MarkedData } from './hashes/marked-data.ts';
 import { keepSeed, retireSeed, Salting } from './hashes/salting.ts';
+import type { Sql } from '../../platform/database/database.ts';
 import { Problem, refused } from '../../platform/http/problem.ts';
 import { assertSameRequest, requestHashOf } from '../../platform/http/retries.ts';
 import { groundsOf } from '../lifecycle/refusals.ts';
@@ -55,8 +51,9 @@ import { Vault } from '../../platform/crypto/vault.ts';
 import { principalPlace } from '../principals/principal-writes.ts';
 import { ProofsService } from '../delegation/proofs.service.ts';
 import { tallyRefusal, lacksAuthority } from '../lifecycle/refusal-tallies.ts';
+import { CallFacts, statedBy, type Arrival, type Stated } from './call-facts.ts';
 import { authenticDct } from './dcts/action-dcts.ts';
-import { readAction } from '../../store/gate/action-record.ts';
+import { readAction, type ActionRecord } from '../../store/gate/action-record.ts';
 import {
   earlierAnswer,
   ENFORCED,
@@ -69,12 +66,30 @@ import {
   type Attempt,
   type RecordedAnswer,
 } from './gate-records.ts';
-import { isDctSpent } from '../../store/gate/dcts.ts';
 import { addMarks } from '../../store/gate/marks.ts';
-import { readMeters } from '../../store/gate/meters.ts';
-import { claimsOf, readPresented, type Presented } from './monitor-tokens/presented.ts';
+import type { ReadMeters } from './limited-meters.ts';
+import { readPresented } from './monitor-tokens/presented.ts';
 
-type Stated = Pick<Attempt, 'monitor' | 'cost' | 'externalId' | 'flow'> & { call: StatedCall };
+/** A request to the gate. */
+interface Asked extends Arrival {
+  id: string;
+  /** Null if the monitor chose no id, so that it cannot repeat the request. */
+  requestHash: string | null;
+  dct: ActionDctTuple | null | undefined;
+  isObserved: boolean;
+  wantsHashKey: boolean;
+}
+
+/** What follows from the lineage alone. It chooses the locks, and is used again to decide. */
+interface Footing {
+  /** Who must approve this call. */
+  requirements: Requirement[];
+  isContractBehind: boolean;
+  /** Most calls leave the agent's row alone, and so need not wait for each other. */
+  changesAgent: boolean;
+}
+
+type Ahead = [meters: ReadMeters, earlier: ActionRecord | undefined];
 
 const WOULD_ASK: Refusal = {
   code: 'APPROVAL_REQUIRED',
@@ -85,87 +100,55 @@ const WOULD_ASK: Refusal = {
 /** GT §5, Invariant 5: the effect may happen only once this has committed a permit. */
 @Injectable()
 export class GateService {
+  private readonly facts: CallFacts;
+
   constructor(
     private readonly store: Store,
     private readonly proofs: ProofsService,
-    private readonly places: Places,
     private readonly keyring: Keyring,
     private readonly salting: Salting,
-    private readonly markedData: MarkedData,
     private readonly secret: HashSecret,
     private readonly vault: Vault,
     private readonly zone: Zone,
-  ) {}
+    places: Places,
+    markedData: MarkedData,
+  ) {
+    this.facts = new CallFacts(places, markedData);
+  }
 
   async pass(monitor: PrincipalCaller, request: GateRequest): Promise<GateAnswer> {
-    const { observe = false } = request;
     const read = await readPresented(this.proofs, this.vault, monitor, request);
-    if ('refusal' in read) return this.refuseUnknown(statedBy(monitor, request, {}), read.refusal);
-    const claims = read.presented;
-    const place = await this.places.of(claims.sub);
-    const carried = await this.markedData.carriedInto(place.rootPrincipalId, request.input_hashes);
-    const stated = statedBy(monitor, request, carried);
-    // A retry may bring a fresh proof or token, so the request's hash covers the agent's id in their place.
-    const repeated = {
-      ...request,
-      proof: claims.sub,
-      monitor_token: undefined,
-      with_hash_key: undefined,
-      arguments_salt: undefined,
-      observe: observe || undefined,
-    };
-    const requestHash = requestHashOf(monitor, repeated);
-    const asked = { ...stated, id: request.id ?? uuid(), requestHash: this.secret.requestTag(requestHash) };
-    const dct = request.dct && (authenticDct(this.keyring, request.dct) ?? null);
-
-    const escalation = {
-      when: (lineage: AgentLineage) => changesAgent(lineage, stated.call, observe) || lacksAuthority(lineage),
-      to: agentLock(place),
-    };
-    const write = { locks: treeLock(place, 'shared'), escalation, author: monitor, groupable: true } as const;
-    return this.store.writeAgent(write, claims.sub, async (tx, lineage) => {
-      const salted = await this.salting.of(tx.sql, lineage, stated.call, dct ?? undefined);
-      const facts = await this.gather(tx, lineage, { ...asked, ...salted }, claims, dct);
-      // An observed call spends no DCT, and no approval but an admin's, so it shares a salt with nothing else.
-      const own = observe ? await this.salting.of(tx.sql, withOnlyAdminTerms(lineage), stated.call) : salted;
-      const attempt = { ...asked, ...own, flow: flowAt(lineage, stated, facts) };
-      // Read last, so that if a retry of this request has just spent the DCT or the budget, its action is found.
-      const earlier = request.id ? await readAction(tx.sql, request.id) : undefined;
-      const unmetered = unmeteredBy(lineage, stated.cost);
-      const withSecrets = (answer: RecordedAnswer | Problem): GateAnswer | Problem =>
-        answer instanceof Problem
-          ? withApprovalUrl(this.zone, answer)
-          : {
-              ...answer,
-              ...(unmetered.length > 0 && { unmetered }),
-              ...this.secret.saltsOf(earlier ?? attempt),
-              ...(request.with_hash_key && {
-                hash_key: this.vault.hashKey(subjectOf(lineage).rootPrincipalId),
-              }),
-            };
-      if (!earlier) return withSecrets(await this.decide(tx, lineage, attempt, facts, stated.call, observe));
-      assertSameRequest(earlier.requestHash, this.secret.requestTag(requestHash, earlier.requestHash));
-      const sealed = refusalToRepeat(monitor, lineage);
-      return sealed
-        ? refused(sealed, { action_id: earlier.id })
-        : withSecrets(await earlierAnswer(tx.sql, earlier));
-    });
+    if ('refusal' in read) return this.refuseUnknown(statedBy(monitor, request), read.refusal);
+    const asked = this.askedIn(request, await this.facts.arrival(monitor, request, read.presented));
+    const footingIn = onceEach((lineage) => footingOf(lineage, asked));
+    return this.store.writeAgent(
+      {
+        locks: treeLock(asked.place, 'shared'),
+        escalation: { when: (lineage) => footingIn(lineage).changesAgent, to: agentLock(asked.place) },
+        author: monitor,
+        groupable: true,
+        readAhead: (sql) => Promise.all([this.facts.readAhead(sql, asked), earlierAttempt(sql, asked)]),
+      },
+      read.presented.sub,
+      (tx, lineage, ahead) => this.decide(tx, lineage, asked, footingIn(lineage), ahead),
+    );
   }
 
   /** Says what the gate would have said. It spends nothing, starts no task, and no evidence can cite it. */
   async observe(monitor: PrincipalCaller, request: ObservationRequest): Promise<ObservationResult> {
     const claims = await this.proofs.claimsOf(request.proof);
     if (!claims) throw refused(FORGED_PROOF);
-    const place = await this.places.of(claims.sub);
-    const carried = await this.markedData.carriedInto(place.rootPrincipalId, request.input_hashes);
-    const stated = statedBy(monitor, request, carried);
-    const escalation = { when: lacksAuthority, to: agentLock(place) };
-    const write = { locks: treeLock(place, 'shared'), escalation, author: monitor };
-    return this.store.writeAgent(write, claims.sub, async (tx, lineage) => {
-      const salted = { ...stated, ...this.salting.fresh(stated.call) };
-      const facts = await this.gather(tx, lineage, salted, claims, undefined);
-      const flow = flowAt(lineage, stated, facts);
-      const observed = { ...salted, flow, id: uuid(), requestHash: null };
+    const arrival = await this.facts.arrival(monitor, request, claims);
+    const write = {
+      locks: treeLock(arrival.place, 'shared'),
+      escalation: { when: lacksAuthority, to: agentLock(arrival.place) },
+      author: monitor,
+      readAhead: (sql: Sql) => this.facts.readAhead(sql, arrival),
+    };
+    return this.store.writeAgent(write, claims.sub, async (tx, lineage, meters) => {
+      const salted = this.salting.fresh(arrival.call);
+      const { facts, flow } = await this.facts.gather(tx, lineage, arrival, { call: salted.call, meters });
+      const observed = { ...arrival, ...salted, flow, id: uuid(), requestHash: null };
       const refusal = wouldRefuse(lineage, facts, 0);
       // This refuses the monitor and not the call, so nothing is recorded in the agent's tree.
       if (refusal?.code === 'NOT_INDEPENDENT') throw refused(refusal);
@@ -191,69 +174,81 @@ export class GateService {
     });
   }
 
+  private askedIn(request: GateRequest, arrival: Arrival): Asked {
+    // A retry may bring a fresh proof or token, so the request's hash covers the agent's id in their place.
+    const repeated = {
+      ...request,
+      proof: arrival.presented.sub,
+      monitor_token: undefined,
+      with_hash_key: undefined,
+      arguments_salt: undefined,
+      observe: request.observe || undefined,
+    };
+    return {
+      ...arrival,
+      id: request.id ?? uuid(),
+      requestHash: requestHashOf(arrival.monitor, repeated),
+      dct: request.dct && (authenticDct(this.keyring, request.dct) ?? null),
+      isObserved: request.observe ?? false,
+      wantsHashKey: request.with_hash_key ?? false,
+    };
+  }
+
   private async decide(
     tx: Transaction,
     lineage: AgentLineage,
-    attempt: Attempt,
-    facts: GateFacts,
-    stated: StatedCall,
-    isObserved: boolean,
-  ): Promise<RecordedAnswer | Problem> {
+    asked: Asked,
+    { requirements, isContractBehind }: Footing,
+    [meters, earlier]: Ahead,
+  ): Promise<GateAnswer | Problem> {
+    if (earlier) return this.repeat(tx, lineage, asked, earlier);
+    const { dct, isObserved } = asked;
+    const unsalted = { agentId: asked.presented.sub, stated: asked.call, needsApproval: requirements.length > 0 };
+    const pinned = dct ? await this.salting.pinnedBy(tx.sql, dct, unsalted) : undefined;
+    // An observed call spends no DCT, so it shares no salt with one.
+    const salted = pinned && !isObserved ? pinned : await this.salting.atGate(tx.sql, unsalted);
+    const known = { call: (pinned ?? salted).call, meters, dct, isContractBehind };
+    const { facts, flow } = await this.facts.gather(tx, lineage, asked, known);
+    const attempt = { ...asked, ...salted, flow, requestHash: this.secret.requestTag(asked.requestHash) };
+
     const refusal = isObserved ? observedCallRefusal(lineage, facts) : gateRefusal(lineage, facts);
+    if (!refusal) {
+      const answer = await letThrough(tx, lineage, attempt, { facts, requirements, isObserved });
+      return this.completed(answer, lineage, asked, attempt);
+    }
+    // Another try of this request may have spent the DCT or the budget since the action was looked for.
+    const rival = await earlierAttempt(tx.sql, asked);
+    if (rival) return this.repeat(tx, lineage, asked, rival);
     // A fresh salt: with that of a DCT or an approval, the hash would tell a monitor whether it had guessed the call.
-    if (refusal) return recordDenial(tx, lineage, { ...attempt, ...this.salting.fresh(stated) }, refusal);
-    catchUpRecord(tx, lineage);
-    const { call } = attempt;
-    const { id: agentId } = subjectOf(lineage);
-    const requirements = callRequirements(isObserved ? withOnlyAdminTerms(lineage) : lineage, call);
-    const approval =
-      requirements.length > 0 ? await spendCallApproval(tx, lineage, attempt, requirements) : null;
-    if (approval && 'code' in approval) {
-      if (approval.approval_id) keepSeed(tx, agentId, attempt);
-      return recordDenial(tx, lineage, attempt, approval);
-    }
-    if (approval) retireSeed(tx, agentId, attempt);
-    if (isObserved) {
-      return recordObserved(tx, lineage, attempt, {
-        charges: observedCharges(facts.charges),
-        approval,
-        wouldRefuse: wouldRefuse(lineage, facts, requirements.length),
-      });
-    }
-    return recordPermit(tx, lineage, attempt, {
-      dct: facts.dct ?? undefined,
-      charges: [...facts.charges],
-      approval,
-    });
+    return recordDenial(tx, lineage, { ...attempt, ...this.salting.fresh(asked.call) }, refusal);
   }
 
-  private async gather(
+  private async repeat(
     tx: Transaction,
     lineage: AgentLineage,
-    { monitor, call, cost, flow }: Pick<Attempt, 'monitor' | 'call' | 'cost' | 'flow'>,
-    presented: Presented,
-    dct: ActionDctTuple | null | undefined,
-  ): Promise<GateFacts> {
-    const charges = chargesFor(lineage, countedCost(call.tool, cost));
-    const limited = charges.filter(({ limit }) => limit !== null);
-    const [readings, dctWasSpent] = await Promise.all([
-      readMeters(tx.sql, limited),
-      dct ? isDctSpent(tx.sql, dct.id) : false,
-    ]);
-    // No DCT is valid under a contract that a narrowing has superseded, even if the ledger has yet to say so.
-    const contract = contractLags(lineage) ? null : subjectOf(lineage).task.contract;
+    asked: Asked,
+    earlier: ActionRecord,
+  ): Promise<GateAnswer | Problem> {
+    assertSameRequest(earlier.requestHash, this.secret.requestTag(asked.requestHash, earlier.requestHash));
+    const sealed = refusalToRepeat(asked.monitor, lineage);
+    if (sealed) return refused(sealed, { action_id: earlier.id });
+    return this.completed(await earlierAnswer(tx.sql, earlier), lineage, asked, earlier);
+  }
+
+  /** Adds what only the monitor is told. */
+  private completed(
+    answer: RecordedAnswer | Problem,
+    lineage: AgentLineage,
+    { cost, wantsHashKey, place }: Asked,
+    action: Pick<ActionRecord, 'id' | 'saltSeed'>,
+  ): GateAnswer | Problem {
+    if (answer instanceof Problem) return withApprovalUrl(this.zone, answer);
+    const unmetered = unmeteredBy(lineage, cost);
     return {
-      zone: tx.zone,
-      monitor: monitor.party.principal,
-      monitorPrincipal: monitor,
-      claims: claimsOf(presented, lineage),
-      call,
-      gains: [...(flow.marks ?? []), ...Object.keys(call.atGate?.carried ?? {})],
-      charges,
-      readings,
-      dct,
-      dctWasSpent,
-      contractHash: contract?.digest ?? null,
+      ...answer,
+      ...(unmetered.length > 0 && { unmetered }),
+      ...this.secret.saltsOf(action),
+      ...(wantsHashKey && { hash_key: this.vault.hashKey(place.rootPrincipalId) }),
     };
   }
 
@@ -271,29 +266,32 @@ export class GateService {
   }
 }
 
-function statedBy(
-  monitor: PrincipalCaller,
-  request: Omit<GateRequest, 'id' | 'dct'>,
-  carried: MarkedBy,
-): Stated {
-  const { marks = [], destination } = request;
-  const cost = wholeCost(request.cost ?? {});
-  return {
-    monitor,
-    call: { ...callOf(request), atGate: { cost, destination: destination ?? 'external', carried } },
-    cost,
-    externalId: request.external_id ?? null,
-    flow: { ...(marks.length > 0 && { marks: [...new Set(marks)] }), ...(destination && { destination }) },
-  };
+async function earlierAttempt(sql: Sql, { id, requestHash }: Asked): Promise<ActionRecord | undefined> {
+  return requestHash === null ? undefined : readAction(sql, id);
 }
 
-/**
- * What the monitor stated of the call's data, and the marks by which the call is judged. A match of an input confirms
- * a guess of the person's data, so it is kept from whoever could not get their hash key.
- */
-function flowAt(lineage: AgentLineage, { call, flow }: Stated, facts: GateFacts): Attempt['flow'] {
-  const hidesInputs = Object.keys(call.atGate?.carried ?? {}).length > 0 && !mayGate(lineage, facts);
-  return { ...flow, ...ifMarked(hidesInputs ? marksOf(lineage) : marksAt(lineage, call)) };
+/** For a call that nothing but a missing approval can stop. */
+async function letThrough(
+  tx: Transaction,
+  lineage: AgentLineage,
+  attempt: Attempt,
+  { facts, requirements, isObserved }: { facts: GateFacts; requirements: Requirement[]; isObserved: boolean },
+): Promise<RecordedAnswer | Problem> {
+  catchUpRecord(tx, lineage);
+  const { id: agentId } = subjectOf(lineage);
+  const approval = requirements.length > 0 ? await spendCallApproval(tx, lineage, attempt, requirements) : null;
+  if (approval && 'code' in approval) {
+    if (approval.approval_id) keepSeed(tx, agentId, attempt);
+    return recordDenial(tx, lineage, attempt, approval);
+  }
+  if (approval) retireSeed(tx, agentId, attempt);
+  if (!isObserved)
+    return recordPermit(tx, lineage, attempt, { dct: facts.dct ?? undefined, charges: facts.charges, approval });
+  return recordObserved(tx, lineage, attempt, {
+    charges: observedCharges(facts.charges),
+    approval,
+    wouldRefuse: wouldRefuse(lineage, facts, requirements.length),
+  });
 }
 
 /** What the gate would say of a call that has met this many of the quorums that it needs. */
@@ -306,8 +304,22 @@ function wouldRefuse(lineage: AgentLineage, facts: GateFacts, quorumsMet: number
   );
 }
 
-/** Most calls leave the agent's row alone, and so need not wait for each other. */
-function changesAgent(lineage: AgentLineage, call: StatedCall, isObserved: boolean): boolean {
+/** An observed call needs no approval but an admin's, and starts no task. */
+function footingOf(lineage: AgentLineage, { call, isObserved }: Asked): Footing {
+  const standing = standingOf(lineage);
+  const requirements = callRequirements(isObserved ? withOnlyAdminTerms(lineage) : lineage, call);
+  const isContractBehind = contractLags(lineage, standing);
   const startsTask = !isObserved && subjectOf(lineage).task.state !== 'RUNNING';
-  return startsTask || contractLags(lineage) || needsCallApproval(lineage, call);
+  const isTallied = lackOfAuthority(standing) !== undefined;
+  const changesAgent = startsTask || isContractBehind || requirements.length > 0 || isTallied;
+  return { requirements, isContractBehind, changesAgent };
+}
+
+/** Each try of a write reads a lineage of its own. */
+function onceEach(work: (lineage: AgentLineage) => Footing): (lineage: AgentLineage) => Footing {
+  let last: { lineage: AgentLineage; footing: Footing } | undefined;
+  return (lineage) => {
+    if (last?.lineage !== lineage) last = { lineage, footing: work(lineage) };
+    return last.footing;
+  };
 }

@@ -1,5 +1,5 @@
 import { broughtBy, comparableHashes, subjectOf } from '#protocol/authority';
-import type { EvidenceTuple, RecordedFlow, Scope } from '#protocol/wire';
+import type { EvidenceTuple, MarkedBy, RecordedFlow, Scope } from '#protocol/wire';
 import type { ActionRecord } from '../../store/gate/action-record.ts';
 import { addMarks } from '../../store/gate/marks.ts';
 import type { MarkedData } from '../gate/hashes/marked-data.ts';
@@ -32,14 +32,14 @@ export function noteDataFlow(
  * What a call gave out may hold anything that went into it, so it carries the marks of the call's result, agent
  * and inputs. The evidence may name inputs that the gate was not told of.
  */
-export async function passMarksOn(
+export function passMarksOn(
   { tx, lineage, tuple }: Submission<EvidenceTuple>,
   { marks, marked_by }: RecordedFlow,
+  carried: MarkedBy,
   markedData: MarkedData,
-): Promise<void> {
-  const { action_id, input_hashes, output_hashes = [], result_hash, outcome } = tuple.tuple_data;
+): void {
+  const { action_id, output_hashes = [], result_hash, outcome } = tuple.tuple_data;
   if (outcome === 'not_executed') return;
-  const carried = await markedData.carriedBy(tx.sql, lineage.principal, input_hashes);
   addMarks(tx, lineage, carried);
   const outputs = result_hash === null ? output_hashes : [...output_hashes, result_hash];
   markedData.mark(tx, subjectOf(lineage), outputs, {

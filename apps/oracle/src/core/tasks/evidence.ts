@@ -1,9 +1,9 @@
 import { settledCost, settlementsOf, shortfallsOf, tupleRejected } from '#protocol/authority';
 import { citationsOf, citesAll, type EvidenceTuple, type Refusal } from '#protocol/wire';
-import { readAction, storeEvidence, wasLetThrough } from '../../store/gate/action-record.ts';
-import { settleMeters } from '../../store/gate/meters.ts';
+import { storeEvidence, wasLetThrough } from '../../store/gate/action-record.ts';
 import { conflict } from '../../platform/http/problem.ts';
-import { readTuple } from '../../store/ledger/tuple-reads.ts';
+import { expectTuple } from '../../store/ledger/tuple-kinds.ts';
+import { readTupleInGroup } from '../../store/tasks/submission-reads.ts';
 import type { Submission } from './submission.ts';
 import type { MarkedData } from '../gate/hashes/marked-data.ts';
 import { noteDataFlow, passMarksOn } from './data-flows.ts';
@@ -13,9 +13,8 @@ export async function acceptEvidence(
   submission: Submission<EvidenceTuple>,
   markedData: MarkedData,
 ): Promise<Refusal | undefined> {
-  const { tx, tuple, digest, signer, signerKey } = submission;
+  const { tx, tuple, digest, signer, signerKey, action, lineage } = submission;
   const evidence = tuple.tuple_data;
-  const action = await readAction(tx.sql, evidence.action_id);
   if (!action || !wasLetThrough(action) || action.agentId !== evidence.agent_id) {
     return tupleRejected(
       'unknown_action',
@@ -25,7 +24,11 @@ export async function acceptEvidence(
   if (action.monitorId !== signer.id) {
     return tupleRejected('wrong_monitor', 'Only the monitor that gated an action may report on it.');
   }
-  const gate = await readTuple(tx.sql, action.gateTupleId, 'action.permitted', 'action.observed');
+  const [gateRecord, carried] = await Promise.all([
+    readTupleInGroup(tx.sql, action.gateTupleId),
+    markedData.carriedBy(tx.sql, lineage.principal, evidence.input_hashes),
+  ]);
+  const gate = expectTuple(gateRecord, 'action.permitted', 'action.observed');
   const call = gate.tuple_data.details;
   if (!citesAll(tuple, citationsOf(gate))) {
     const detail = "Its task, intent, contract, DCT and previous_hash must be those in the gate's `cites`.";
@@ -40,11 +43,11 @@ export async function acceptEvidence(
     call.evidence_terms ?? {},
     (tx.now - action.createdAt.getTime()) / 1000,
   );
-  await passMarksOn(submission, call, markedData);
+  passMarksOn(submission, call, carried, markedData);
   submission.record({ settled, shortfalls });
   storeEvidence(tx, action.id, { tupleId: tuple.id, digest, signerKey, shortfalls, settled });
   // A swarm is a misuse of authority, and an observed call was given none.
   if (action.decision === 'PERMITTED') noteDataFlow(submission, action, call.scope);
-  settleMeters(tx, settlementsOf(submission.lineage, action.agentId, action.charges, settled));
+  tx.reservations.settle(settlementsOf(lineage, action.agentId, action.charges, settled));
   return undefined;
 }

@@ -14,8 +14,9 @@ import { conflict, refused } from '../../platform/http/problem.ts';
 import { groundsOf } from '../lifecycle/refusals.ts';
 import { verifyEd25519 } from '../../platform/crypto/ed25519.ts';
 import { Vault } from '../../platform/crypto/vault.ts';
-import { tupleById } from '../../store/ledger/tuple-reads.ts';
-import { readPrincipal, type PrincipalRecord } from '../../store/principals/principal-record.ts';
+import type { Sql } from '../../platform/database/database.ts';
+import { readForSubmission } from '../../store/tasks/submission-reads.ts';
+import type { PrincipalRecord } from '../../store/principals/principal-record.ts';
 import { MarkedData } from '../gate/hashes/marked-data.ts';
 import { acceptEvidence } from './evidence.ts';
 import type { Submission } from './submission.ts';
@@ -42,15 +43,15 @@ export class SubmissionsService {
     const { agent_id } = tuple.tuple_data;
     const digest = digestOf(tuple);
     const place = await this.places.of(agent_id);
-    const locks = [
-      ...treeLock(place, tuple.tuple_type === 'EVIDENCE' ? 'shared' : 'exclusive'),
-      ...tupleLock(tuple.id),
-    ];
-    return this.store.writeAgent({ locks, author: caller }, agent_id, async (tx, lineage) => {
-      const [signer, earlier] = await Promise.all([
-        readPrincipal(tx.sql, caller.id),
-        tupleById(tx.sql, tuple.id),
-      ]);
+    const isEvidence = tuple.tuple_type === 'EVIDENCE';
+    const write = {
+      // A process asks for a tuple's lock for one write at a time, so no group holds the same tuple twice.
+      locks: [...treeLock(place, isEvidence ? 'shared' : 'exclusive'), ...tupleLock(tuple.id)],
+      author: caller,
+      groupable: isEvidence || undefined,
+      readAhead: (sql: Sql) => readForSubmission(sql, caller.id, tuple),
+    };
+    return this.store.writeAgent(write, agent_id, async (tx, lineage, { signer, earlier, action }) => {
       if (earlier !== undefined && digestOf(earlier) !== digest) {
         throw conflict(
           'id_in_use',
@@ -61,7 +62,7 @@ export class SubmissionsService {
       const hashKey = this.vault.hashKey(agent.rootPrincipalId);
       const refusal = earlier
         ? undefined
-        : await judge({ tx, lineage, tuple, digest, signer, hashKey }, this.markedData);
+        : await judge({ tx, lineage, tuple, digest, signer, action, hashKey }, this.markedData);
       if (refusal) {
         const details = { tuple_hash: digest, tuple_type: tuple.tuple_type, ...groundsOf(refusal) };
         tx.ledger.system('tuple.rejected', details, aboutTask(agent));

@@ -16,6 +16,8 @@ export interface Member<Result = unknown> {
   author: Author | null;
   /** The agent whose lineage `work` is given. */
   agentId?: string;
+  /** Sends reads with the locks. `work` awaits them, and answers for their failure. */
+  begin?: (sql: Sql) => Promise<unknown>;
   work(tx: Transaction, lineage: AgentLineage | undefined): Result | Promise<Result>;
 }
 
@@ -96,6 +98,7 @@ async function stage(
     readLineages(sql, members),
     // A write that is alone may go on to read a range, such as a subtree, whose best plan depends on its bounds.
     mode !== 'together' && choosePlans(sql, 'auto'),
+    ...members.map(({ begin }) => begin?.(sql).catch(rethrowIfFromDatabase)),
   ]);
   await keyring.sync(instants.keyVersion);
 
@@ -123,6 +126,11 @@ function readLineages(sql: Sql, members: readonly Member[]): Promise<Map<string,
   return agentIds.length > 0 ? lineagesById(sql, agentIds) : undefined;
 }
 
+/** A failed statement has aborted the transaction for every member. */
+function rethrowIfFromDatabase(error: unknown): void {
+  if (isFromDatabase(error)) throw error;
+}
+
 async function decide(
   tx: Transaction,
   { work }: Member,
@@ -131,8 +139,7 @@ async function decide(
   try {
     return { tx, result: await work(tx, lineage && tx.atOwnInstant(lineage)) };
   } catch (error) {
-    // A failed statement has aborted the transaction for every member.
-    if (isFromDatabase(error)) throw error;
+    rethrowIfFromDatabase(error);
     return { error };
   }
 }

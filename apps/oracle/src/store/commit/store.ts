@@ -16,11 +16,13 @@ import type { Write, Writer } from './writer.ts';
 import type { Transaction } from './transaction.ts';
 import { whenReady } from './unready.ts';
 
-export interface AgentWrite extends Write {
+export interface AgentWrite<Ahead = undefined> extends Write {
   /** Stronger locks, for when the agent turns out to need them. The work then starts over: no lock is upgraded. */
   escalation?: { when: (lineage: AgentLineage) => boolean; to: Locks };
   /** It takes shared locks only, changes no agent that it reads, and leaves every write to the flush. */
   groupable?: true;
+  /** Reads that need no lineage. They go out with its read, under the locks, which saves a round trip. */
+  readAhead?: (sql: Sql) => Promise<Ahead>;
 }
 
 /** For an unsigned write whose statements need no lock, and no transaction around them. */
@@ -57,21 +59,24 @@ export class Store implements Writer {
   }
 
   /** As `write`, with the agent's lineage, which is read in the round trip that takes the locks. */
-  async writeAgent<Result>(
-    { escalation, groupable, ...write }: AgentWrite,
+  async writeAgent<Result, Ahead = undefined>(
+    { escalation, groupable, readAhead, ...write }: AgentWrite<Ahead>,
     agentId: string,
-    work: (tx: Transaction, lineage: AgentLineage) => Result | Promise<Result>,
+    work: (tx: Transaction, lineage: AgentLineage, ahead: Ahead) => Result | Promise<Result>,
   ): Promise<Exclude<Result, Problem>> {
     type Done = { result: Result } | { needs: Locks };
+    let ahead: Promise<Ahead> | undefined;
+    const begin = readAhead && ((sql: Sql) => (ahead = readAhead(sql)));
     const onLineage = async (tx: Transaction, lineage: AgentLineage | undefined): Promise<Done> => {
       // Its tree may have been erased since the caller looked.
       if (!lineage) throw notFound('agent');
-      return escalation?.when(lineage) ? { needs: escalation.to } : { result: await work(tx, lineage) };
+      if (escalation?.when(lineage)) return { needs: escalation.to };
+      return { result: await work(tx, lineage, (await ahead) as Ahead) };
     };
     const done = await whenReady(() =>
-      this.commit(write, { agentId, work: onLineage }, groupable && !isHeavy(agentId)),
+      this.commit(write, { agentId, begin, work: onLineage }, groupable && !isHeavy(agentId)),
     );
-    if ('needs' in done) return this.writeAgent({ ...write, locks: done.needs }, agentId, work);
+    if ('needs' in done) return this.writeAgent({ ...write, readAhead, locks: done.needs }, agentId, work);
     return unlessRefused(done.result);
   }
 
@@ -87,7 +92,7 @@ export class Store implements Writer {
 
   private commit<Result>(
     write: Write,
-    task: Pick<Member<Result>, 'agentId' | 'work'>,
+    task: Pick<Member<Result>, 'agentId' | 'begin' | 'work'>,
     isGroupable = false,
   ): Promise<Result> {
     const { author } = write;

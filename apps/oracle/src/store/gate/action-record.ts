@@ -1,8 +1,8 @@
-import { chargesToKeep } from '#protocol/authority';
+import { chargesToKeep, type Charge } from '#protocol/authority';
 import type { EdPublicKey, Meters } from '#protocol/wire';
 import type { PrismaClient } from '../../generated/prisma/client.ts';
 import { chainIdOf, type AgentRecord } from '../lineage/agent-record.ts';
-import type { Sql } from '../../platform/database/database.ts';
+import { groupReadOne } from '../sql/group-read.ts';
 import type { Transaction } from '../commit/transaction.ts';
 import { withNumbers, type Row } from '../schema/rows.ts';
 
@@ -18,17 +18,16 @@ export type NewAction = Pick<
   | 'gateTupleId'
   | 'dctId'
   | 'refusal'
-  | 'charges'
   | 'decision'
   | 'tool'
   | 'cost'
   | 'wouldRefuse'
-> & { scope: readonly string[] };
+> & { scope: readonly string[]; charges: readonly Charge[] };
 
-export async function readAction(sql: Sql, id: string): Promise<ActionRecord | undefined> {
-  const [action] = await sql<ActionRecord[]>`select * from actions where id = ${id}`;
-  return action;
-}
+export const readAction = groupReadOne(async (sql, ids) => {
+  const actions = await sql<ActionRecord[]>`select * from actions where id = any (${ids}::uuid[])`;
+  return new Map(actions.map((action) => [action.id, action]));
+});
 
 export async function findAction(prisma: PrismaClient, id: string): Promise<ActionRecord | undefined> {
   const action = await prisma.action.findUnique({ where: { id } });

@@ -1,9 +1,9 @@
-import { inLockOrder, isOfAgent, isPersonal, meterKeyOf } from '#protocol/authority';
-import type { AgentMeter, Meter, MeterReading, Settlement } from '#protocol/authority';
+import { isOfAgent, isPersonal, meterKeyOf } from '#protocol/authority';
+import type { AgentMeter, Meter, MeterReading } from '#protocol/authority';
 import type { Sql } from '../../platform/database/database.ts';
 import { isSealed } from '../lists/seals.ts';
 import { sharedRead } from '../sql/shared-read.ts';
-import { asJson } from '../sql/json.ts';
+import { groupRead } from '../sql/group-read.ts';
 import type { Transaction } from '../commit/transaction.ts';
 import type { Row } from '../schema/rows.ts';
 import { METER_CEILING } from '../commit/reservations.ts';
@@ -13,25 +13,33 @@ const readAgentMeters = sharedRead<Row<'Meter'>>(
   (sql, ids) => sql<Row<'Meter'>[]>`select * from meters where agent_id = any (${ids}::uuid[])`,
 );
 
-/** Each key is an agent's id, a space and a name. */
-const readNamedMeters = sharedRead<Row<'Meter'>>(meterKeyOf, (sql, keys) => {
-  const [ids, names] = [keys.map((key) => key.slice(0, 36)), keys.map((key) => key.slice(37))];
-  return sql<Row<'Meter'>[]>`
-    select * from meters where agent_id = any (${ids}::uuid[]) and name = any (${names}::text[])`;
-});
-
 /** Each key is a principal's id, a space and a period. */
-const readPersonMeters = sharedRead<Row<'PersonMeter'>>(
-  ({ principalId, period }) => `${principalId} ${period}`,
-  (sql, keys) => sql<Row<'PersonMeter'>[]>`
+function selectPersonMeters(sql: Sql, keys: readonly string[]): Promise<Row<'PersonMeter'>[]> {
+  return sql<Row<'PersonMeter'>[]>`
     select person_meters.* from unnest(${keys}::text[]) as key
-    join person_meters on principal_id = left(key, 36)::uuid and period = substr(key, 38)`,
+    join person_meters on principal_id = left(key, 36)::uuid and period = substr(key, 38)`;
+}
+
+const readPersonMeters = sharedRead(({ principalId, period }) => `${principalId} ${period}`, selectPersonMeters);
+
+const readPersonMetersInGroup = groupRead(selectPersonMeters);
+
+/** Each key is an agent's id, a space and a name. */
+const readNamedMeters = groupRead(
+  async (sql, keys) => sql<Row<'Meter'>[]>`
+    select meters.* from unnest(${keys}::text[]) as key
+    join meters on agent_id = left(key, 36)::uuid and name = substr(key, 38)`,
 );
 
 /** The gate reads under a lock, so it leaves out an agent's other meters: a root has all that its tree has named. */
 export async function readMeters(sql: Sql, meters: readonly Meter[]): Promise<MeterReading[]> {
-  const keys = meters.filter(isOfAgent).map(meterKeyOf);
-  return (await Promise.all([readNamedMeters(sql, keys), readPersonMeters(sql, periodsOf(meters))])).flat();
+  const [named, periods] = [meters.filter(isOfAgent).map(meterKeyOf), periodsOf(meters)];
+  const found = await Promise.all([
+    named.length > 0 ? readNamedMeters(sql, named) : [],
+    periods.length > 0 ? readPersonMetersInGroup(sql, periods) : [],
+  ]);
+  const wanted = new Set(meters.map(meterKeyOf));
+  return found.flat().filter((reading) => wanted.has(meterKeyOf(reading)));
 }
 
 /** Reads these meters, and the others of the same agents. */
@@ -61,35 +69,6 @@ export function readSealedMeters(sql: Sql, agentIds: readonly string[]): Promise
     select holder, name
     from named, unnest((select path || co_ancestors from agents where id = named.agent_id)) as holder
     where not ${isSealed(sql, sql`named.agent_id`)}`;
-}
-
-/** It takes rows in the order of `Reservations`: agents' meters, then the person's, each sorted. */
-export function settleMeters(tx: Transaction, settlements: readonly Settlement[]): void {
-  const { sql } = tx;
-  const sorted = settlements.toSorted(inLockOrder);
-  const [ofAgents, ofPerson] = [sorted.filter(isOfAgent), sorted.filter(isPersonal)];
-  if (ofAgents.length > 0) {
-    tx.require(sql`
-      with change as (
-        select * from json_to_recordset(${asJson(sql, ofAgents)})
-          as ("agentId" uuid, name text, reserved bigint, spent bigint))
-      insert into meters as meter select "agentId", name, 0, spent from change
-      on conflict (agent_id, name) do update
-      set reserved = greatest(0, meter.reserved + (
-            select reserved from change where "agentId" = meter.agent_id and name = meter.name)),
-          spent = least(meter.spent + excluded.spent, ${METER_CEILING})`);
-  }
-  if (ofPerson.length > 0) {
-    tx.require(sql`
-      with change as (
-        select * from json_to_recordset(${asJson(sql, ofPerson)})
-          as ("principalId" uuid, period text, name text, reserved bigint, spent bigint))
-      insert into person_meters as meter select "principalId", period, name, 0, spent from change
-      on conflict (principal_id, period, name) do update
-      set reserved = greatest(0, meter.reserved + (
-            select reserved from change where period = meter.period and name = meter.name)),
-          spent = least(meter.spent + excluded.spent, ${METER_CEILING})`);
-  }
 }
 
 /** Adds the meters of a person's principals up under one of them. Needs the exclusive lock of each. */

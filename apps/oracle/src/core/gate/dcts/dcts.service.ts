@@ -61,7 +61,7 @@ export class DctsService {
         return refused(refusal);
       }
       catchUpRecord(tx, lineage);
-      const salted = await this.salting.of(tx.sql, lineage, call);
+      const salted = await this.salting.forDct(tx.sql, lineage, call);
       const { tuple } = issueActionDct(tx, lineage, salted.call, request.audience, request.ttl_seconds);
       keepSeed(tx, caller.id, salted);
       const requestTag = this.secret.requestTag(requestHash);

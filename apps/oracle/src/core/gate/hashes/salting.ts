@@ -15,6 +15,12 @@ export interface Salted {
   awaitedCall: string | null;
 }
 
+interface Unsalted {
+  agentId: string;
+  stated: StatedCall;
+  needsApproval: boolean;
+}
+
 /**
  * Each call gets a salt of its own. Its DCT, its approval and its permit must all name it by one hash, though,
  * so a DCT and a request for approval keep their seed until the call comes to the gate.
@@ -27,18 +33,30 @@ export class Salting {
     return this.with(stated, randomUUID(), null);
   }
 
-  async of(sql: Sql, lineage: Lineage, stated: StatedCall, dct?: ActionDctTuple): Promise<Salted> {
-    const agentId = subjectOf(lineage).id;
-    const tag = mayNeedCallApproval(lineage, stated) ? this.secret.callTag(agentId, stated) : null;
-    const awaitedCall = tag && needsCallApproval(lineage, stated) ? tag : null;
-    if (dct) {
-      const pinned = this.with(stated, await seedOf(sql, dct), awaitedCall);
-      if (pinned.call.arguments_hash === dct.tuple_data.arguments_hash) return pinned;
-    } else if (tag) {
-      const kept = await readAwaitedSeed(sql, agentId, { tag, digest: stated.digest });
-      if (kept) return this.with(stated, kept.seed, tag);
-    }
-    return this.with(stated, randomUUID(), awaitedCall);
+  /** For a DCT. Whether its call needs approval may depend on what only the gate will know. */
+  forDct(sql: Sql, lineage: Lineage, stated: StatedCall): Promise<Salted> {
+    const call = { agentId: subjectOf(lineage).id, stated, needsApproval: needsCallApproval(lineage, stated) };
+    return this.asAwaited(sql, call, mayNeedCallApproval(lineage, stated));
+  }
+
+  atGate(sql: Sql, call: Unsalted): Promise<Salted> {
+    return this.asAwaited(sql, call, call.needsApproval);
+  }
+
+  /** With the DCT's salt, if it is the call that the DCT names. */
+  async pinnedBy(sql: Sql, dct: ActionDctTuple, { agentId, stated, needsApproval }: Unsalted): Promise<Salted> {
+    const awaitedCall = needsApproval ? this.secret.callTag(agentId, stated) : null;
+    const pinned = this.with(stated, await seedOf(sql, dct), awaitedCall);
+    const isNamed = pinned.call.arguments_hash === dct.tuple_data.arguments_hash;
+    return isNamed ? pinned : this.with(stated, randomUUID(), awaitedCall);
+  }
+
+  /** With the salt of an earlier attempt that awaits approval, if there is one. */
+  private async asAwaited(sql: Sql, { agentId, stated, needsApproval }: Unsalted, mayBe: boolean): Promise<Salted> {
+    if (!mayBe) return this.fresh(stated);
+    const tag = this.secret.callTag(agentId, stated);
+    const kept = await readAwaitedSeed(sql, agentId, { tag, digest: stated.digest });
+    return kept ? this.with(stated, kept.seed, tag) : this.with(stated, randomUUID(), needsApproval ? tag : null);
   }
 
   private with(stated: StatedCall, saltSeed: string | null, awaitedCall: string | null): Salted {

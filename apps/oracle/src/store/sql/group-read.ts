@@ -1,0 +1,33 @@
+import type { Sql } from '../../platform/database/database.ts';
+
+type ReadByIds<Found> = (sql: Sql, ids: readonly string[]) => Promise<Found>;
+
+/**
+ * One statement for all the members of a group that ask in the same step. Each gets all that was found. Unlike
+ * `sharedRead`, it does not wait for the event loop, so it leaves together with the statements around it.
+ */
+export function groupRead<Found>(read: ReadByIds<Found>): ReadByIds<Found> {
+  const unsent = new WeakMap<Sql, { wanted: Set<string>; found: Promise<Found> }>();
+  const open = (sql: Sql): { wanted: Set<string>; found: Promise<Found> } => {
+    const wanted = new Set<string>();
+    const found = Promise.resolve().then(() => {
+      unsent.delete(sql);
+      return read(sql, [...wanted]);
+    });
+    return { wanted, found };
+  };
+  return (sql, ids) => {
+    const next = unsent.get(sql) ?? open(sql);
+    unsent.set(sql, next);
+    for (const id of ids) next.wanted.add(id);
+    return next.found;
+  };
+}
+
+/** A `groupRead` of one row for each member. */
+export function groupReadOne<Row>(
+  read: ReadByIds<ReadonlyMap<string, Row>>,
+): (sql: Sql, id: string) => Promise<Row | undefined> {
+  const readAll = groupRead(read);
+  return async (sql, id) => (await readAll(sql, [id])).get(id.toLowerCase());
+}
