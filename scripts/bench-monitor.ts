@@ -1,5 +1,5 @@
-// Times one small read through the stock filesystem server: direct over stdio, and by way of `trust-oracle mcp`
-// and a real Oracle on PostgreSQL. The two take turns within one run, each in processes of their own.
+// Times one small read through the stock filesystem server: direct over stdio, by way of `trust-oracle mcp`, and
+// inside the SDK's `Monitor.run`, with a real Oracle on PostgreSQL. The three take turns within one run.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Client, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { Monitor, Oracle, registerMonitor } from '#sdk';
 
 const WARM_UP = 200;
 const SAMPLES = 1000;
@@ -19,6 +20,7 @@ const STOCK = fileURLToPath(import.meta.resolve('@modelcontextprotocol/server-fi
 
 const scratch = await mkdtemp(join(tmpdir(), 'trust-oracle-bench-'));
 const files = join(scratch, 'files');
+const READ = { name: 'read_text_file', arguments: { path: join(files, 'a.txt') } };
 const children: ChildProcess[] = [];
 const clients: Client[] = [];
 
@@ -44,25 +46,41 @@ async function connected(transport: Transport): Promise<Client> {
   return client;
 }
 
-async function monitored(): Promise<Client> {
-  const key = randomBytes(32).toString('hex');
-  const settings = { PORT: '0', ORACLE_ADMIN_KEY: key, ORACLE_MODEL: 'off', ORACLE_LOG_LEVEL: 'error' };
-  const oracleUrl = await start(['serve'], settings, /listening on (\S+)\n/);
+async function started(): Promise<{ url: string; apiKey: string }> {
+  const apiKey = randomBytes(32).toString('hex');
+  const settings = { PORT: '0', ORACLE_ADMIN_KEY: apiKey, ORACLE_MODEL: 'off', ORACLE_LOG_LEVEL: 'error' };
+  return { url: await start(['serve'], settings, /listening on (\S+)\n/), apiKey };
+}
+
+async function monitored(oracle: { url: string; apiKey: string }): Promise<Client> {
   const args = ['mcp', '--preset', 'filesystem', '--mount', `files=${files}`, '--calls', '1000000', '--json'];
-  const config = await start(args, { ORACLE_URL: oracleUrl, ORACLE_API_KEY: key }, /^(.*\n\})\n$/s);
+  const config = await start(args, { ORACLE_URL: oracle.url, ORACLE_API_KEY: oracle.apiKey }, /^(.*\n\})\n$/s);
   const { url, headers } = JSON.parse(config).mcpServers.filesystem;
   return connected(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
 }
 
-async function timeRead(client: Client): Promise<number> {
-  const began = performance.now();
-  const { content } = await client.callTool({
-    name: 'read_text_file',
-    arguments: { path: join(files, 'a.txt') },
-  });
-  const elapsed = performance.now() - began;
+/** Makes a read the effect of a call that is gated, and whose evidence is awaited. */
+async function governed({ url, apiKey }: { url: string; apiKey: string }, client: Client): Promise<() => Promise<void>> {
+  const admin = new Oracle({ url, apiKey });
+  const scope = ['READ:fs:files'];
+  const person = await admin.principals.add({ principal: 'user://example.com/bench', type: 'human', grants: scope });
+  const terms = { budget: { calls: 1_000_000 } };
+  const agent = await new Oracle({ url, apiKey: person.api_key }).open({ purpose: 'Read the files', scope, terms });
+  const monitor = new Monitor({ url, identity: await registerMonitor(admin, 'svc://example.com/bench') });
+  const call = { tool: READ.name, scope: ['READ:fs:files/a.txt'], arguments: READ.arguments };
+  return async () => void (await monitor.run(agent, call, () => read(client)));
+}
+
+async function read(client: Client): Promise<unknown> {
+  const { content } = await client.callTool(READ);
   if (content[0]?.type !== 'text' || content[0].text !== CONTENT) throw new Error(JSON.stringify(content));
-  return elapsed;
+  return content;
+}
+
+async function timed(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
 }
 
 /** Evidence leaves after the answer, and would otherwise slow the direct call that comes next. */
@@ -86,20 +104,21 @@ try {
   const direct = await connected(
     new StdioClientTransport({ command: process.execPath, args: [STOCK, files] }),
   );
-  const gated = await monitored();
-  const pairs: [number, number][] = [];
+  const oracle = await started();
+  const [gated, runInSdk] = [await monitored(oracle), await governed(oracle, direct)];
+  const turns: Record<'direct' | 'sdk' | 'monitor', number>[] = [];
   for (let turn = 0; turn < WARM_UP + SAMPLES; turn++) {
-    pairs.push([await timeRead(direct), await timeRead(gated)]);
+    turns.push({ direct: await timed(() => read(direct)), sdk: await timed(runInSdk), monitor: await timed(() => read(gated)) });
     await evidenceDelivered();
   }
-  const kept = pairs.slice(WARM_UP);
+  const kept = turns.slice(WARM_UP);
   console.log(
-    `${SAMPLES} pairs on Node ${process.version}, ${availableParallelism()} cores, load ${loadavg()[0]?.toFixed(1)}`,
+    `${SAMPLES} turns on Node ${process.version}, ${availableParallelism()} cores, load ${loadavg()[0]?.toFixed(1)}`,
   );
   console.table({
-    direct: summary(kept.map(([time]) => time)),
-    monitored: summary(kept.map(([, time]) => time)),
-    added: summary(kept.map(([before, after]) => after - before)),
+    direct: summary(kept.map((turn) => turn.direct)),
+    'added by the monitor': summary(kept.map((turn) => turn.monitor - turn.direct)),
+    'added by the SDK': summary(kept.map((turn) => turn.sdk - turn.direct)),
   });
 } finally {
   await Promise.all(clients.map((client) => client.close()));

@@ -10,6 +10,7 @@ const MAX_BATCH = 256;
 
 export interface Classified {
   isModern: boolean;
+  isBatch: boolean;
   messages: Message[];
 }
 
@@ -50,5 +51,5 @@ function classify(body: unknown, headers?: Channel['headers']): Classified {
   const { id, method, params = {} } = messages[0] ?? {};
   if (isModern && headers && method && id !== undefined)
     assertMirrored(standardHeaders(method, params), headers);
-  return { isModern, messages };
+  return { isModern, isBatch: Array.isArray(body), messages };
 }

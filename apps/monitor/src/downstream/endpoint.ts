@@ -122,7 +122,7 @@ async function post(
   if (text === undefined) return refuse(response, 413, `The request is ${TOO_LARGE}.`);
   const read = readMessages(text, headers);
   if ('refusal' in read) return sendJson(response, 400, read.refusal);
-  const { isModern, messages } = read;
+  const { isModern, isBatch, messages } = read;
   const handshake = isModern ? undefined : messages.find(({ method }) => method === 'initialize');
   const id = handshake
     ? sessions.newId(abilitiesOf(handshake.params?.capabilities))
@@ -131,7 +131,8 @@ async function post(
   const isKept = !isModern && id !== undefined;
   const session = isKept ? sessions.get(token, id) : sessions.passing(token);
   if (!session) return refuse(response, 404, 'The session has ended.');
-  const channel = new HttpChannel(response, headers, isModern);
+  const takesJson = !isBatch && headers.accept?.includes('application/json');
+  const channel = new HttpChannel(response, headers, isModern ? 'modern' : takesJson ? 'legacy' : 'stream');
   await Promise.all(messages.map((message) => dispatcher.receive(message, isModern, session, channel)));
   channel.end(messages.some((message) => message.method && message.id !== undefined));
   if (!isKept) session.close();
@@ -147,7 +148,7 @@ function manageSession(
     return refuse(response.setHeader('allow', 'POST'), 405, 'Method not allowed.');
   const session = sessions.get(token, id);
   if (!session) return refuse(response, 404, 'The session has ended.');
-  if (method === 'GET') return session.listenOn(new HttpChannel(response, headers, false).streaming());
+  if (method === 'GET') return session.listenOn(new HttpChannel(response, headers, 'stream').streaming());
   sessions.end(token, id);
   response.end();
 }

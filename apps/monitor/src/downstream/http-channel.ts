@@ -14,14 +14,14 @@ const STATUSES = new Map([
   [MISSING_CAPABILITY, 400],
 ]);
 
-/** One response: an event stream, or for a modern client plain JSON if the answer is all there is to say. */
+/** One response: plain JSON if the answer is all there is to say, since that is quicker to read, or else an event stream. */
 export class HttpChannel implements Channel {
   readonly closed: AbortSignal;
 
   constructor(
     private readonly response: ServerResponse,
     readonly headers: IncomingHttpHeaders,
-    private readonly isModern: boolean,
+    private readonly form: 'modern' | 'legacy' | 'stream',
   ) {
     const closing = new AbortController();
     this.closed = closing.signal;
@@ -36,8 +36,9 @@ export class HttpChannel implements Channel {
   }
 
   send(message: Message): void {
-    if (this.isModern && message.method === undefined && !this.response.headersSent)
-      return sendJson(this.response, STATUSES.get(message.error?.code ?? 0) ?? 200, message);
+    const { form, response } = this;
+    if (form !== 'stream' && message.method === undefined && !response.headersSent)
+      return sendJson(response, (form === 'modern' && STATUSES.get(message.error?.code ?? 0)) || 200, message);
     this.#write(`event: message\ndata: ${exactJson({ jsonrpc: '2.0', ...message })}\n\n`);
   }
 
@@ -68,6 +69,7 @@ export class HttpChannel implements Channel {
 }
 
 export function sendJson(response: ServerResponse, status: number, message: Message): void {
-  response.writeHead(status, { 'content-type': 'application/json' });
-  response.end(exactJson({ jsonrpc: '2.0', ...message }));
+  const body = exactJson({ jsonrpc: '2.0', ...message });
+  response.writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) });
+  response.end(body);
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { sha256Hex } from '#protocol/wire';
 import { dataFlowOf, hashesOf, OracleError, resultHash, tracksOutput } from '#sdk';
-import type { Approval, DataFlow, GateAnswer, Monitor, Permit, Seen } from '#sdk';
+import type { Approval, DataFlow, Monitor, Seen } from '#sdk';
 import { RpcError } from '../mcp/errors.ts';
 import { assertMirrored, paramHeaders } from '../mcp/headers.ts';
 import { objectOf, type Body, type Caller, type Json } from '../mcp/messages.ts';
@@ -16,7 +16,7 @@ import { endingOf, Failure, refusal } from './failures.ts';
 import { listFor, type Viewer } from './listing.ts';
 import { ROUTES, type GatedMethod, type Route, type Router, type Stated } from './routes.ts';
 import type { Servers } from './servers.ts';
-import type { Spool } from './spool.ts';
+import type { Entry, Spool } from './spool.ts';
 import { holds, Watchers, type Watcher } from './watchers.ts';
 
 export interface ProxyParts {
@@ -165,11 +165,11 @@ export class MonitorProxy {
       if (call.headers)
         assertMirrored(paramHeaders(stated.definition?.inputSchema, call.params.arguments), call.headers);
       const { marks, destination } = route.rule ?? {};
-      const permit = await this.#gate(call, route.tool, { ...stated.statement, marks, destination });
-      await this.#assertMetered(permit);
+      const entry = await this.#gate(call, route.tool, { ...stated.statement, marks, destination });
+      await this.#assertMetered(entry);
       const flow = dataFlowOf(destination, stated.statement.arguments);
-      await this.#begin(permit, flow, call);
-      effect = () => this.#carryOut(permit, flow, () => this.#send(call, route, stated));
+      await this.#begin(entry, flow, call);
+      effect = () => this.#carryOut(entry, flow, () => this.#send(call, route, stated));
     } catch (error) {
       throw error instanceof RpcError ? error : await this.#refusal(call, error, route.tool);
     }
@@ -181,27 +181,28 @@ export class MonitorProxy {
     tool: string,
     statement: Statement & Pick<ToolRule, 'marks' | 'destination'>,
     observe?: false,
-  ): Promise<GateAnswer> {
+  ): Promise<Entry> {
     if (call.isGone()) throw new Error('The client has gone.');
     if (this.#isStopping) throw new Error('The monitor is stopping.');
     const scope = [...new Set(statement.scope)];
-    return this.parts.monitor.gate({ ...statement, scope, tool, monitor_token: call.token, observe });
+    const { monitor, spool } = this.parts;
+    return spool.enter(monitor.gate({ ...statement, scope, tool, monitor_token: call.token, observe }));
   }
 
   /** The config cannot show the budgets of other agents, or those that an admin sets. */
-  async #assertMetered(permit: GateAnswer): Promise<void> {
+  async #assertMetered({ permit, finish }: Entry): Promise<void> {
     if (!permit.unmetered || permit.decision === 'OBSERVED') return;
-    await this.parts.spool.finish(permit, { outcome: 'not_executed' });
+    await finish({ outcome: 'not_executed' });
     const meters = permit.unmetered.join(', ');
     throw new Error(`The monitor's config misspells the budget's meter ${meters}. Tell its operator.`);
   }
 
-  async #begin(permit: Permit, flow: DataFlow, call: Call): Promise<void> {
+  async #begin({ begin, finish }: Entry, flow: DataFlow, call: Call): Promise<void> {
     try {
-      await this.parts.spool.begin(permit, flow);
+      await begin(flow);
       if (call.isGone()) throw new Error('The client has gone.');
     } catch (cause) {
-      await this.parts.spool.finish(permit, { outcome: 'not_executed' });
+      await finish({ outcome: 'not_executed' });
       throw new Error('The monitor cannot keep evidence on its disk. Tell its operator.', { cause });
     }
   }
@@ -232,7 +233,7 @@ export class MonitorProxy {
     return call.project?.(result, definition?.outputSchema) ?? result;
   }
 
-  async #carryOut(permit: Permit, flow: DataFlow, effect: () => Promise<Body>): Promise<Body> {
+  async #carryOut({ permit, finish }: Entry, flow: DataFlow, effect: () => Promise<Body>): Promise<Body> {
     let seen: Seen = { outcome: 'unknown' };
     try {
       const result = await effect();
@@ -245,7 +246,7 @@ export class MonitorProxy {
       seen = ending.seen;
       throw ending.told;
     } finally {
-      await this.parts.spool.finish(permit, { ...flow, ...seen });
+      await finish({ ...flow, ...seen });
     }
   }
 
@@ -261,8 +262,8 @@ export class MonitorProxy {
         ? [String(params.name), objectOf(params.arguments)]
         : [call.method, params];
     try {
-      const permit = await this.#gate(call, tool ?? name, { scope: [cause.token], arguments: given }, false);
-      await this.parts.spool.finish(permit, { outcome: 'not_executed' });
+      const { finish } = await this.#gate(call, tool ?? name, { scope: [cause.token], arguments: given }, false);
+      await finish({ outcome: 'not_executed' });
       return refusal(cause);
     } catch (error) {
       return refusal(

@@ -73,7 +73,7 @@ function toolRoute(servers: Server[], params: Json): Route {
 async function definitionOf({ upstream, plan }: Server, name: string): Promise<Tool | undefined> {
   const isWanted = (tool: Tool): boolean => tool.name === name;
   // A server need not announce a change, so a pinned tool is looked up for each call.
-  if (plan.tools.get(name)?.accepts) return (await upstream.tools()).find(isWanted);
+  if (plan.tools.get(name)?.accepts) return upstream.tool(name);
   return (await upstream.known('tools')).find(isWanted) ?? (await upstream.tools()).find(isWanted);
 }
 

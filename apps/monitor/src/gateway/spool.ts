@@ -1,17 +1,29 @@
-import { appendFile, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { appendFileSync } from 'node:fs';
+import { mkdir, open, readdir, readFile, rm, unlink, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import {
   OracleError,
   UnavailableError,
   type DataFlow,
+  type GateAnswer,
   type Monitor,
-  type Permit,
   type Seen,
   type SubmittedTuple,
 } from '#sdk';
+import { ignore } from '../mcp/waits.ts';
 
 const LONGEST_PAUSE_MS = 5000;
+
+/** A call that the gate has let through, and the way to report it. It must be finished. */
+export interface Entry {
+  permit: GateAnswer;
+  /** Before the effect. A crash from here on leaves evidence that the call may have run. */
+  begin(flow: DataFlow): Promise<void>;
+  /** It never fails for a full disk, which must not hide the result: the client would repeat the call. */
+  finish(seen: Seen): Promise<void>;
+}
 
 /**
  * Signed evidence that the Oracle has yet to accept: a file for each action, in which the last whole line counts.
@@ -41,22 +53,35 @@ export class Spool {
     return spool;
   }
 
-  /** Before the effect. A crash from here on leaves evidence that the call may have run. */
-  async begin(permit: Permit, flow: DataFlow): Promise<void> {
-    const evidence = await this.monitor.evidence(permit, { ...flow, outcome: 'unknown' });
-    await appendFile(this.#fileOf(permit), `${JSON.stringify(evidence)}\n`, { mode: 0o600, flush: true });
-    await syncFolder(this.folder);
-  }
-
-  /** A full disk must not hide the result, or the client would repeat the call. */
-  async finish(permit: Permit, seen: Seen): Promise<void> {
-    const evidence = await this.monitor.evidence(permit, seen);
-    const file = this.#fileOf(permit);
-    // Not flushed: if the power fails first, the line that stands says `unknown`, which is still true.
-    await appendFile(file, `${JSON.stringify(evidence)}\n`, { mode: 0o600 }).catch((error: Error) =>
-      this.warn(`The evidence of action ${permit.id} is in memory only: ${error.message}`),
-    );
-    this.#deliver(file, evidence);
+  /** Makes the call's file while the gate decides, since that is the slowest step of keeping its evidence. */
+  async enter(asked: Promise<GateAnswer>): Promise<Entry> {
+    const file = join(this.folder, `${randomUUID()}.jsonl`);
+    const created = createDurably(file, this.folder);
+    const closeFile = (): Promise<void> => created.then((handle) => handle.close()).catch(ignore);
+    created.catch(ignore);
+    const permit = await asked.catch(async (error: unknown) => {
+      await closeFile();
+      await unlink(file).catch(ignore);
+      throw error;
+    });
+    // A line goes only to the system's cache, which is quicker than handing it to another thread.
+    const append = async (evidence: SubmittedTuple): Promise<void> =>
+      appendFileSync((await created).fd, `${JSON.stringify(evidence)}\n`);
+    return {
+      permit,
+      begin: async (flow) => {
+        await append(await this.monitor.evidence(permit, { ...flow, outcome: 'unknown' }));
+        await (await created).datasync();
+      },
+      finish: async (seen) => {
+        const evidence = await this.monitor.evidence(permit, seen);
+        // Not flushed: if the power fails first, the line that stands says `unknown`, which is still true.
+        await append(evidence).catch((error: Error) =>
+          this.warn(`The evidence of action ${permit.id} is in memory only: ${error.message}`),
+        );
+        this.#deliver(file, evidence, closeFile);
+      },
+    };
   }
 
   /** Lets each delivery end its present try, and says what stays on disk. */
@@ -67,8 +92,10 @@ export class Spool {
     if (length > 0) this.warn(`Evidence that waits in ${this.folder} for the next start: ${length}`);
   }
 
-  #deliver(file: string, evidence: SubmittedTuple): void {
-    const delivery: Promise<void> = this.#submit(evidence)
+  /** It starts once the client's answer has left. */
+  #deliver(file: string, evidence: SubmittedTuple, closeFile?: () => Promise<void>): void {
+    const delivery: Promise<void> = setImmediate()
+      .then(() => Promise.all([this.#submit(evidence), closeFile?.()]))
       .then(() => rm(file, { force: true }))
       .catch((error: Error) => this.warn(`${file} is kept. ${error.message}`))
       .finally(() => this.#deliveries.delete(delivery));
@@ -91,9 +118,16 @@ export class Spool {
   async #names(): Promise<string[]> {
     return (await readdir(this.folder)).filter((name) => name.endsWith('.jsonl'));
   }
+}
 
-  #fileOf({ id }: Permit): string {
-    return join(this.folder, `${encodeURIComponent(id)}.jsonl`);
+async function createDurably(file: string, folder: string): Promise<FileHandle> {
+  const handle = await open(file, 'ax', 0o600);
+  try {
+    await syncFolder(folder);
+    return handle;
+  } catch (error) {
+    await handle.close();
+    throw error;
   }
 }
 

@@ -30,12 +30,13 @@ export const LISTS = {
   },
 } as const;
 
-/** All pages. A client would reject a whole list for one malformed item, so such an item is left out. */
+/** All pages, or of them `only` the item of that name. A client would reject a whole list for one malformed item, so such an item is left out. */
 export async function fetchList<Wanted extends Kind>(
   link: Link,
   kind: Wanted,
   signal: AbortSignal,
   warn: (message: string) => void,
+  only?: string,
 ): Promise<Items[Wanted][]> {
   const { method, feature, key, type } = LISTS[kind];
   if (!link.capabilities[feature]) return [];
@@ -46,7 +47,7 @@ export async function fetchList<Wanted extends Kind>(
     pages.push(page[kind] ?? []);
     cursor = page.nextCursor;
   } while (cursor);
-  const items = pages.flat().map(objectOf);
+  const items = pages.flat().map(objectOf).filter((item) => only === undefined || item[key] === only);
   return (kind === 'tools' ? items.flatMap(servable) : items).filter((item) => {
     // The library's schema takes no BigInt.
     const isValid = isSpecType[type](JSON.parse(exactJson(item)));

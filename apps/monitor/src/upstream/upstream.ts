@@ -82,16 +82,19 @@ export class Upstream {
     return this.list('tools');
   }
 
+  /** Asks the server anew, and checks the form of no other tool. */
+  async tool(name: string): Promise<Tool | undefined> {
+    const [tool] = await this.#listing((link, signal) => fetchList(link, 'tools', signal, this.#warnOnce, name));
+    return tool;
+  }
+
   /** Asks the server anew. Calls meanwhile go by the earlier list, so that its failure is not theirs. */
-  async list<Wanted extends Kind>(kind: Wanted): Promise<Items[Wanted][]> {
-    const fetchFrom = async (link: Link): Promise<Items[Wanted][]> => {
+  list<Wanted extends Kind>(kind: Wanted): Promise<Items[Wanted][]> {
+    return this.#listing(async (link, signal) => {
       const lists = this.#lists;
-      const items = await timed(PATIENCE_MS, [], (signal) => fetchList(link, kind, signal, this.#warnOnce));
+      const items = await fetchList(link, kind, signal, this.#warnOnce);
       Object.assign(lists, { [kind]: items });
       return items;
-    };
-    return this.#using(fetchFrom).catch((error: unknown) => {
-      throw error instanceof NotSent ? error : this.#silence(error);
     });
   }
 
@@ -179,6 +182,12 @@ export class Upstream {
     // So that no change is missed between the first list and the subscription.
     await within(1000, Promise.allSettled([watchLists(link), ...renewals]));
     return link;
+  }
+
+  #listing<Item>(fetchFrom: (link: Link, signal: AbortSignal) => Promise<Item[]>): Promise<Item[]> {
+    return this.#using((link) => timed(PATIENCE_MS, [], (signal) => fetchFrom(link, signal))).catch((error: unknown) => {
+      throw error instanceof NotSent ? error : this.#silence(error);
+    });
   }
 
   /** A request that a lost session turned away was not carried out, so it is sent again in a new one. */

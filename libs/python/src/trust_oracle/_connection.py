@@ -5,6 +5,7 @@ import functools
 import os
 import random
 import ssl
+import time
 import uuid
 from collections.abc import Awaitable, Mapping
 from typing import Any, TypeVar
@@ -195,6 +196,11 @@ def at(collection: str, id: str, verb: str = "") -> str:
 
 def new_id() -> str:
     return str(uuid.uuid4())
+
+
+def ordered_id() -> str:
+    """A UUID of version 7. Ids that start with the time take less room in the Oracle's indexes than random ones."""
+    return str(uuid.UUID(f"{time.time_ns() // 1_000_000:012x}7{uuid.uuid4().hex[13:]}"))
 
 
 async def unless_not_found(reading: Awaitable[T]) -> T | None:

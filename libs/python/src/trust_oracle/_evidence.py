@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 
 from . import wire
 from ._calls import Call, Destination
-from ._connection import backoff, new_id
+from ._connection import backoff, ordered_id
 from ._costs import Cost, usable_cost, with_limited_meters
 from ._data_flow import MAX_EVIDENCE_HASHES, hashes_of
 from ._hashes import digest_of, is_hex32, keyed_hash
@@ -87,7 +87,7 @@ class Signer:
         unsigned: Any = {
             "schema_version": "0.3.0",
             "tuple_type": "EVIDENCE",
-            "id": new_id(),
+            "id": ordered_id(),
             "time": now,
             "issuer": self.principal,
             "task_id": gate["task_id"],

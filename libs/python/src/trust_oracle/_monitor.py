@@ -8,7 +8,7 @@ from . import wire
 from ._agent import Agent
 from ._api import Api
 from ._calls import Call, CallOptions, say_observing
-from ._connection import Connection, at
+from ._connection import Connection, at, ordered_id
 from ._costs import misspelt_meters
 from ._decorator import name_of, wrap
 from ._effects import Effect, Reporting
@@ -236,6 +236,7 @@ class Monitor(Shared):
         return await agent._recovering(partial(naming.make, ask) if naming else ask)
 
     async def _ask(self, call: Call, limited: Any, **naming: object) -> Permit:
+        naming["id"] = naming.get("id") or ordered_id()
         try:
             answer = await self._http.create("/v1/gate", call.request(**naming))
         except RefusedError as error:

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { authorizationHeaders, type AgentKey } from './agent-key.ts';
 import { errorOf, misuse, reasonOf, UnavailableError, type Explanation, type OracleError } from './errors.ts';
+import { exchange, type Incoming } from './exchange.ts';
 import { addressFault, pathFault, secretFault, tidyAddress, unknownSecretFault } from './settings.ts';
 import type { Page } from './wire.ts';
 
@@ -37,7 +38,7 @@ interface Sending {
 
 interface Answered<Answer> {
   answer: Answer;
-  headers: Headers;
+  headers: Incoming['headers'];
 }
 
 interface Failure {
@@ -157,10 +158,9 @@ export class Connection {
     const headers = { ...request.headers, ...(await this.authorization(method, path)) };
     if (body !== undefined) headers['content-type'] = 'application/json';
     try {
-      const signal = AbortSignal.timeout(this.#options.timeoutMs);
-      const response = await fetch(this.url + path, { method, headers, body, signal, redirect: 'manual' });
-      if (!response.ok) return await this.#failureOf(response);
-      return { answer: (await response.json()) as Answer, headers: response.headers };
+      const response = await exchange(this.url + path, { method, headers, body }, this.#options.timeoutMs);
+      if (response.status >= 300) return this.#failureOf(response);
+      return { answer: JSON.parse(response.text) as Answer, headers: response.headers };
     } catch (cause) {
       const { name, cause: reason }: Partial<Error> = Object(cause);
       const wrongPath = name === 'SyntaxError' && this.#wrongPath();
@@ -170,9 +170,9 @@ export class Connection {
     }
   }
 
-  async #failureOf(response: Response): Promise<Failure> {
+  #failureOf(response: Incoming): Failure {
     const { status, headers } = response;
-    const sent = (await response.json().catch(() => undefined)) as Explanation | undefined;
+    const sent = explanationIn(response.text);
     const isProblem = typeof sent?.code === 'string' && typeof sent.detail === 'string';
     const isUnrouted = status === 405 || (status === 404 && (!isProblem || sent.reason === 'no_such_route'));
     const problem = isProblem ? sent : this.#unexpected(response);
@@ -184,7 +184,7 @@ export class Connection {
     };
   }
 
-  #unexpected({ status, headers }: Response): Explanation {
+  #unexpected({ status, headers }: Incoming): Explanation {
     const target = headers.get('location') ?? '';
     const advice = URL.canParse(target)
       ? ` It redirects to ${new URL(target).origin}. If the Oracle is there, set ORACLE_URL to that.`
@@ -203,6 +203,14 @@ export class Connection {
     if (setting === undefined) return '';
     if (secret === undefined) return reason === 'no_secret' ? ` No key was sent: set ${setting}.` : '';
     return reason === 'unknown_secret' ? ` ${setting} ${unknownSecretFault(secret)}.` : '';
+  }
+}
+
+function explanationIn(text: string): Explanation | undefined {
+  try {
+    return JSON.parse(text) as Explanation;
+  } catch {
+    return undefined;
   }
 }
 

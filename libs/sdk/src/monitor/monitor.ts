@@ -1,4 +1,4 @@
-import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { generateKeyPairSync } from 'node:crypto';
 import type { JWK } from 'jose';
 import type { GovernedAgent } from '../client/agent.ts';
 import type { Api } from '../client/api.ts';
@@ -13,10 +13,12 @@ import { EvidenceKeys, type Permit } from './evidence-keys.ts';
 import { GateQueue } from './gate-queue.ts';
 import { withApproval } from './held-calls.ts';
 import { isObserving, recordable, sayObserving, sayObservingOnce } from './observing.ts';
-import { evidenceFor, signTuple } from '../client/protocol.ts';
+import { orderedId } from './ordered-ids.ts';
+import { evidenceFor } from '../client/protocol.ts';
 import { ReservationQueue } from './reservations.ts';
 import { toolToken } from '../client/scopes.ts';
 import { sendable } from '../client/sendable.ts';
+import { TupleSigner } from './tuple-signer.ts';
 import type { WaitOptions } from '../client/waiting.ts';
 import type * as wire from '../client/wire.ts';
 
@@ -70,7 +72,7 @@ export class Monitor {
   readonly principal: string;
   readonly http: Connection;
   readonly observes: boolean;
-  readonly #privateKey: JWK;
+  readonly #signer: TupleSigner;
   readonly #options: MonitorOptions;
   readonly #outbox = new EvidenceOutbox((evidence) => this.submit(evidence));
   readonly #keys: EvidenceKeys;
@@ -86,7 +88,7 @@ export class Monitor {
     this.principal = principal;
     this.http = new Connection(options, apiKey);
     this.observes = isObserving(options.observe);
-    this.#privateKey = privateKey;
+    this.#signer = new TupleSigner(principal, privateKey);
     this.#options = options;
     this.#keys = new EvidenceKeys(this.http);
     if (this.observes) sayObserving();
@@ -101,7 +103,7 @@ export class Monitor {
     if (observe) sayObservingOnce();
     const { input_hashes = inputHashesOf(request.arguments) } = request;
     // The key comes with the permit, so that evidence can be signed while the Oracle is away.
-    const asked = sendable({ ...request, input_hashes, observe, with_hash_key: true });
+    const asked = sendable({ ...request, id: request.id ?? orderedId(), input_hashes, observe, with_hash_key: true });
     const { hash_key, ...permit } = await this.http.create<wire.GateAnswer>('/v1/gate', asked);
     this.#keys.remember(permit, hash_key);
     return request.with_hash_key ? { ...permit, hash_key } : permit;
@@ -147,7 +149,7 @@ export class Monitor {
       cost: metered ? withLimitedMeters(cost, metered) : cost,
       ...(await this.#keys.keyed(permit, seen)),
     });
-    return signTuple(content, { id: randomUUID(), time, issuer: this.principal }, this.#privateKey);
+    return this.#signer.sign(content, time);
   }
 
   /** Sending the same tuple again is safe. */
