@@ -54,18 +54,33 @@ async function started(): Promise<{ url: string; apiKey: string }> {
 
 async function monitored(oracle: { url: string; apiKey: string }): Promise<Client> {
   const args = ['mcp', '--preset', 'filesystem', '--mount', `files=${files}`, '--calls', '1000000', '--json'];
-  const config = await start(args, { ORACLE_URL: oracle.url, ORACLE_API_KEY: oracle.apiKey }, /^(.*\n\})\n$/s);
+  const config = await start(
+    args,
+    { ORACLE_URL: oracle.url, ORACLE_API_KEY: oracle.apiKey },
+    /^(.*\n\})\n$/s,
+  );
   const { url, headers } = JSON.parse(config).mcpServers.filesystem;
   return connected(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
 }
 
 /** Makes a read the effect of a call that is gated, and whose evidence is awaited. */
-async function governed({ url, apiKey }: { url: string; apiKey: string }, client: Client): Promise<() => Promise<void>> {
+async function governed(
+  { url, apiKey }: { url: string; apiKey: string },
+  client: Client,
+): Promise<() => Promise<void>> {
   const admin = new Oracle({ url, apiKey });
   const scope = ['READ:fs:files'];
-  const person = await admin.principals.add({ principal: 'user://example.com/bench', type: 'human', grants: scope });
+  const person = await admin.principals.add({
+    principal: 'user://example.com/bench',
+    type: 'human',
+    grants: scope,
+  });
   const terms = { budget: { calls: 1_000_000 } };
-  const agent = await new Oracle({ url, apiKey: person.api_key }).open({ purpose: 'Read the files', scope, terms });
+  const agent = await new Oracle({ url, apiKey: person.api_key }).open({
+    purpose: 'Read the files',
+    scope,
+    terms,
+  });
   const monitor = new Monitor({ url, identity: await registerMonitor(admin, 'svc://example.com/bench') });
   const call = { tool: READ.name, scope: ['READ:fs:files/a.txt'], arguments: READ.arguments };
   return async () => void (await monitor.run(agent, call, () => read(client)));
@@ -108,7 +123,11 @@ try {
   const [gated, runInSdk] = [await monitored(oracle), await governed(oracle, direct)];
   const turns: Record<'direct' | 'sdk' | 'monitor', number>[] = [];
   for (let turn = 0; turn < WARM_UP + SAMPLES; turn++) {
-    turns.push({ direct: await timed(() => read(direct)), sdk: await timed(runInSdk), monitor: await timed(() => read(gated)) });
+    turns.push({
+      direct: await timed(() => read(direct)),
+      sdk: await timed(runInSdk),
+      monitor: await timed(() => read(gated)),
+    });
     await evidenceDelivered();
   }
   const kept = turns.slice(WARM_UP);

@@ -94,9 +94,9 @@ const GUARDS: Fault[] = [
   },
   {
     name: 'unique DCT',
-    file: 'prisma/migrations/0001_oracle/migration.sql',
-    find: 'UNIQUE INDEX "actions_dct_id_key"',
-    replace: 'INDEX "actions_dct_id_key"',
+    file: 'prisma/migrations/0033_calls/migration.sql',
+    find: 'UNIQUE INDEX "actions_by_presented_dct"',
+    replace: 'INDEX "actions_by_presented_dct"',
     suite: RACES,
     test: 'spend one DCT',
   },

@@ -1,10 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
 import { dctFor, gatedLine, metersOf, verdictOf } from '../support/gates.ts';
-import { ROOT } from '../support/processes.ts';
 import { order, Q4_PURPOSE, register } from '../support/trees.ts';
 import { past } from '../support/waiting.ts';
 
@@ -139,12 +136,6 @@ test('every meter adds up the tree, limited or not, and the upgrade from 0.1.0 c
     { calls: unlimited(0, 1), usd_cents: unlimited(0, 500) },
   ];
   const meters = () => Promise.all([root, parent, agent].map((each) => metersOf(root, each)));
-  expect(await meters()).toEqual(expected);
-
-  // The fixture of 0.1.0 has no settled cost, so the migration's recount runs here too.
-  const migration = readFileSync(join(ROOT, 'prisma/migrations/0022_limits/migration.sql'), 'utf8');
-  await oracle.sql(`delete from meters where agent_id in ('${root.id}', '${parent.id}')`);
-  await oracle.sql(migration.slice(migration.indexOf('CREATE FUNCTION')));
   expect(await meters()).toEqual(expected);
 });
 

@@ -24,9 +24,7 @@ const report = (permit, input_hashes, output_hashes, destination = 'internal') =
   succeeding(monitor.report(permit, { input_hashes, output_hashes, destination }));
 
 async function findingsOn(person) {
-  await eventually(async () =>
-    expect(await oracle.sql('select from data_flows where not examined')).toEqual([]),
-  );
+  await eventually(async () => expect(await oracle.sql('table unexamined_flows')).toEqual([]));
   const findings = await oracle.admin.all('/v1/findings');
   return findings.filter(({ root_principal }) => root_principal === person.made.principal);
 }
@@ -128,9 +126,10 @@ test("a worker that comes late finds a flow that lies over a window before its s
   await findingsOn(person);
   await oracle.sql(`delete from findings where root_principal_id = '${person.id}'`);
   await oracle.sql(`
-    update data_flows set examined = false,
-      gated_at = gated_at - interval '2 hours' * (action_id <> '${last.id}')::int
-    where root_principal_id = '${person.id}'`);
+    with aged as (
+      update data_flows set gated_at = gated_at - interval '2 hours' * (action_id <> '${last.id}')::int
+      where root_principal_id = '${person.id}' returning gated_at, position)
+    insert into unexamined_flows table aged`);
   expect(await findingsOn(person)).toMatchObject([{ members: members.map(({ id }) => id) }]);
 });
 

@@ -95,7 +95,7 @@ test('what the gate reads of marks grows with neither calls, nor quarantines, no
     // With small tables, PostgreSQL would rightly read them whole.
     await oracle.sql(`
       insert into marks select gen_random_uuid(), 'private', false, gen_random_uuid(), n from generate_series(1, 5000) as n;
-      insert into marked_outputs select '${person.id}', md5(n::text), '{}', '${root.id}' from generate_series(1, 5000) as n;
+      insert into marked_outputs select '${person.id}', md5(n::text)::uuid, '{}', '${root.id}' from generate_series(1, 5000) as n;
       analyze marks, marked_outputs`);
     await Promise.all(Array.from({ length: 20 }, work));
     // The root holds two marks.

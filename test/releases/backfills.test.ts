@@ -1,21 +1,45 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { Database } from '../../apps/oracle/src/platform/database/database.ts';
+import { actionsStep } from '../../apps/oracle/src/store/upgrade/steps/actions.ts';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
 import { gatedLine, metersOf } from '../support/gates.ts';
-import { showingOldLedger } from '../support/ledger.ts';
+import { rewriteBodies, showingOldLedger } from '../support/ledger.ts';
 import { ROOT } from '../support/processes.ts';
 
 const oracle = useOracle();
-const [SOURCES, RECOUNT, BACKFILL] = ['0019_people', '0022_limits', '0023_answers'].map((name) => {
-  const migration = readFileSync(join(ROOT, `prisma/migrations/${name}/migration.sql`), 'utf8');
-  return /^CREATE FUNCTION "\w+_of_tuple"[^]+^DROP FUNCTION .+/m.exec(migration)[0];
-});
+const migration = (name) => readFileSync(join(ROOT, `prisma/migrations/${name}/migration.sql`), 'utf8');
+const [SOURCES] = /^CREATE FUNCTION "\w+_of_tuple"[^]+^DROP FUNCTION .+/m.exec(migration('0019_people'));
+const [RECOUNTED] = /^CREATE TABLE "recounted_meters"[^;]+;/m.exec(migration('0033_calls'));
+
+/** Sets the actions aside in the form of release 0.1.0, and converts them again. */
+async function upgradeAgain() {
+  await oracle.sql(`
+    ${RECOUNTED}
+    create table old_actions as
+      select actions.id, position, agent_id, chain_id, root_principal_id, task_id, monitor_id, external_id, created_at,
+        encode(request_hash, 'hex') as request_hash, gate_tuple_id, dct_id, refusal, shortfalls,
+        (select coalesce(jsonb_agg(jsonb_build_object('agentId', agent_id, 'name', key, 'amount', value)), '[]')
+         from json_each(cost)) as charges,
+        tuple_id as evidence_tuple_id, encode(digest, 'hex') as evidence_hash,
+        (select jsonb_build_object('x', x) from evidence_keys where id = key_id) as evidence_key
+      from actions left join evidence on action_position = position;
+    truncate actions, evidence`);
+  const database = await Database.open(oracle.databaseUrl, { env: { DATABASE_POOL_SIZE: 1 } });
+  try {
+    const { position } = await actionsStep.convert(database.sql, null);
+    expect(await actionsStep.convert(database.sql, position)).toBeUndefined();
+    await actionsStep.finish(database.sql);
+  } finally {
+    await database.close();
+  }
+}
 
 // The fixture in releases.test.ts has no call whose evidence states a cost.
 test('the upgrade works out from the tuples what the gate stores, and passes over a damaged one', async () => {
-  const { monitor, agent } = await gatedLine(oracle.admin);
+  const { monitor, root, agent } = await gatedLine(oracle.admin);
   const gate = () => succeeding(monitor.gate(agent, { cost: { usd_cents: 5, tokens: 100 } }));
   for (const seen of [
     {},
@@ -26,34 +50,20 @@ test('the upgrade works out from the tuples what the gate stores, and passes ove
   }
   await monitor.gate(agent, { scope: ['DELETE:payroll'], cost: { usd_cents: 5 } });
   const unreported = await gate();
-  const copies = () => oracle.sql('select decision, tool, scope, cost from actions order by position');
-  const stored = await copies();
-  await oracle.sql(
-    `${await showingOldLedger(oracle)} update actions set decision = '', tool = '', scope = null, cost = null; ${BACKFILL}`,
-  );
-  expect(await copies()).toEqual(stored);
+  const copies = () =>
+    oracle.sql(`
+      select decision, tool, scope, cost, settled, digest, key_id
+      from actions left join evidence on action_position = position order by position`);
+  const [stored, counted] = [await copies(), await metersOf(oracle.admin, root)];
+  expect(counted).toMatchObject({ usd_cents: { reserved: 5, spent: 7 } });
+  await oracle.sql(`delete from meters where agent_id = '${root.id}'`);
+  await upgradeAgain();
+  expect([await copies(), await metersOf(oracle.admin, root)]).toEqual([stored, counted]);
 
   await oracle.admin.get('/v1/ledger?limit=1');
-  await oracle.tamper(
-    `${await showingOldLedger(oracle)} update ledger set bytes = '{' where id = '${unreported.tuple.id}'; ${BACKFILL}`,
-  );
-  expect((await copies()).at(-1)).toEqual({ decision: 'PERMITTED', tool: '', scope: [], cost: {} });
-});
-
-test('a damaged tuple neither stops the recount of meters nor lowers one', async () => {
-  const { monitor, root, agent } = await gatedLine(oracle.admin);
-  const gate = () => succeeding(monitor.gate(agent, { cost: { usd_cents: 5 } }));
-  await succeeding(monitor.report(await gate(), { cost: { usd_cents: 2, rows: 9 } }));
-  await gate();
-  const counted = await metersOf(oracle.admin, root);
-  expect(counted).toMatchObject({ usd_cents: { reserved: 5, spent: 2 } });
-
-  await oracle.admin.get('/v1/ledger?limit=1');
-  const accepted = `type = 'tuple.accepted' and agent_id = '${agent.id}'`;
-  expect(await oracle.sql(`select from ledger where ${accepted}`)).toHaveLength(1);
-  await oracle.tamper(
-    `${await showingOldLedger(oracle)} update ledger set bytes = '{' where ${accepted}; ${RECOUNT}`,
-  );
+  await rewriteBodies(oracle, `id = '${unreported.tuple.id}' or type = 'EVIDENCE'`, () => '{');
+  await upgradeAgain();
+  expect((await copies()).at(-1)).toEqual({ ...stored.at(-1), tool: '', scope: '' });
   expect(await metersOf(oracle.admin, root)).toEqual(counted);
 });
 

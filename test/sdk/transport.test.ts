@@ -15,7 +15,10 @@ const server = createServer(({ url, headers }, response) => {
   else if (url === '/stalled') response.write('{');
   else if (url === '/cut') response.write('{', () => response.destroy());
   // One character, split between two chunks.
-  else response.write(Buffer.from('{"a":"é').subarray(0, -1), () => response.end(Buffer.from('é"}').subarray(1)));
+  else
+    response.write(Buffer.from('{"a":"é').subarray(0, -1), () =>
+      response.end(Buffer.from('é"}').subarray(1)),
+    );
 }).on('connect', ({ url }, socket) => {
   tunnels.push(url);
   const onward = connect(server.address().port, '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
@@ -33,7 +36,10 @@ async function run(program: string) {
     const client = async (timeoutMs) => new (await import('#sdk')).Oracle({ url, apiKey: 'key', retries: 0, timeoutMs }).http;
     const print = (value) => console.log(JSON.stringify(value));`;
   const args = ['--input-type=module', '--eval', start + program];
-  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: ROOT, env: cleanEnvironment() });
+  const { stdout } = await promisify(execFile)(process.execPath, args, {
+    cwd: ROOT,
+    env: cleanEnvironment(),
+  });
   return JSON.parse(stdout);
 }
 

@@ -10,12 +10,12 @@ export { budgetOf, countedCost, principalLimitsOf, unmeteredBy } from './actions
 export {
   chargesFor,
   personalCharges,
-  chargesToKeep,
   inLockOrder,
   isOfAgent,
   isPersonal,
   meterKeyOf,
   meterHolderOf,
+  personMetersIn,
   settlementsOf,
   type AgentMeter,
   type Charge,

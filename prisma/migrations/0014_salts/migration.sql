@@ -1,7 +1,5 @@
 ALTER TABLE "zone" ADD COLUMN "sealed_hash_secret" TEXT;
 
-ALTER TABLE "actions" ADD COLUMN "salt_seed" UUID;
-
 CREATE TABLE "salt_seeds" (
   "agent_id" UUID NOT NULL,
   "arguments_hash" TEXT NOT NULL,

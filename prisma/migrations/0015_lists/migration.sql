@@ -26,16 +26,6 @@ CREATE INDEX "intents_root_principal_id_status_position_idx" ON "intents" ("root
 CREATE INDEX "intents_chain_id_status_position_idx" ON "intents" ("chain_id", "status", "position");
 CREATE INDEX "intents_reviewed" ON "intents" ("position") WHERE "review" IS NOT NULL;
 
-CREATE INDEX "actions_root_principal_id_position_idx" ON "actions" ("root_principal_id", "position");
-CREATE INDEX "actions_monitor_id_position_idx" ON "actions" ("monitor_id", "position");
-DROP INDEX "actions_by_external_id";
--- Its collation keeps the planner from taking it for one of the next two, as it would where most ids are unique.
-CREATE INDEX "actions_by_external_id" ON "actions" (("external_id" COLLATE "C"), "position") WHERE "external_id" IS NOT NULL;
-CREATE INDEX "actions_by_principal_and_external_id" ON "actions" ("root_principal_id", "external_id", "position")
-  WHERE "external_id" IS NOT NULL;
-CREATE INDEX "actions_by_chain_and_external_id" ON "actions" ("chain_id", "external_id", "position")
-  WHERE "external_id" IS NOT NULL;
-
 CREATE INDEX "approvals_agent_id_position_idx" ON "approvals" ("agent_id", "position");
 CREATE INDEX "approvals_root_principal_id_position_idx" ON "approvals" ("root_principal_id", "position");
 CREATE INDEX "approvals_root_principal_id_status_position_idx" ON "approvals" ("root_principal_id", "status", "position");

@@ -12,7 +12,7 @@ CREATE TABLE "marks" (
 
 CREATE TABLE "marked_outputs" (
     "root_principal_id" UUID NOT NULL,
-    "hash" TEXT NOT NULL,
+    "hash" UUID NOT NULL,
     "marked_by" JSONB NOT NULL,
     "chain_id" UUID NOT NULL,
 

@@ -38,7 +38,11 @@ export class HttpChannel implements Channel {
   send(message: Message): void {
     const { form, response } = this;
     if (form !== 'stream' && message.method === undefined && !response.headersSent)
-      return sendJson(response, (form === 'modern' && STATUSES.get(message.error?.code ?? 0)) || 200, message);
+      return sendJson(
+        response,
+        (form === 'modern' && STATUSES.get(message.error?.code ?? 0)) || 200,
+        message,
+      );
     this.#write(`event: message\ndata: ${exactJson({ jsonrpc: '2.0', ...message })}\n\n`);
   }
 
@@ -70,6 +74,9 @@ export class HttpChannel implements Channel {
 
 export function sendJson(response: ServerResponse, status: number, message: Message): void {
   const body = exactJson({ jsonrpc: '2.0', ...message });
-  response.writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) });
+  response.writeHead(status, {
+    'content-type': 'application/json',
+    'content-length': Buffer.byteLength(body),
+  });
   response.end(body);
 }

@@ -262,7 +262,12 @@ export class MonitorProxy {
         ? [String(params.name), objectOf(params.arguments)]
         : [call.method, params];
     try {
-      const { finish } = await this.#gate(call, tool ?? name, { scope: [cause.token], arguments: given }, false);
+      const { finish } = await this.#gate(
+        call,
+        tool ?? name,
+        { scope: [cause.token], arguments: given },
+        false,
+      );
       await finish({ outcome: 'not_executed' });
       return refusal(cause);
     } catch (error) {

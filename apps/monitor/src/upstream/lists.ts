@@ -47,7 +47,10 @@ export async function fetchList<Wanted extends Kind>(
     pages.push(page[kind] ?? []);
     cursor = page.nextCursor;
   } while (cursor);
-  const items = pages.flat().map(objectOf).filter((item) => only === undefined || item[key] === only);
+  const items = pages
+    .flat()
+    .map(objectOf)
+    .filter((item) => only === undefined || item[key] === only);
   return (kind === 'tools' ? items.flatMap(servable) : items).filter((item) => {
     // The library's schema takes no BigInt.
     const isValid = isSpecType[type](JSON.parse(exactJson(item)));

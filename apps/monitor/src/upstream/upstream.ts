@@ -84,7 +84,9 @@ export class Upstream {
 
   /** Asks the server anew, and checks the form of no other tool. */
   async tool(name: string): Promise<Tool | undefined> {
-    const [tool] = await this.#listing((link, signal) => fetchList(link, 'tools', signal, this.#warnOnce, name));
+    const [tool] = await this.#listing((link, signal) =>
+      fetchList(link, 'tools', signal, this.#warnOnce, name),
+    );
     return tool;
   }
 
@@ -185,9 +187,11 @@ export class Upstream {
   }
 
   #listing<Item>(fetchFrom: (link: Link, signal: AbortSignal) => Promise<Item[]>): Promise<Item[]> {
-    return this.#using((link) => timed(PATIENCE_MS, [], (signal) => fetchFrom(link, signal))).catch((error: unknown) => {
-      throw error instanceof NotSent ? error : this.#silence(error);
-    });
+    return this.#using((link) => timed(PATIENCE_MS, [], (signal) => fetchFrom(link, signal))).catch(
+      (error: unknown) => {
+        throw error instanceof NotSent ? error : this.#silence(error);
+      },
+    );
   }
 
   /** A request that a lost session turned away was not carried out, so it is sent again in a new one. */

@@ -25,7 +25,7 @@ export function shortfallsOf(evidence: Evidence, terms: EvidenceTerms, secondsAf
 }
 
 /** A meter that the evidence leaves out stays at what was reserved, unless nothing was run. */
-export function settledCost(reserved: Meters, { outcome, cost }: Evidence): Meters {
+export function settledCost(reserved: Meters, { outcome, cost }: Pick<Evidence, 'outcome' | 'cost'>): Meters {
   const kept = Object.entries(reserved).map(([meter, amount]) => [
     meter,
     outcome === 'not_executed' ? 0 : amount,

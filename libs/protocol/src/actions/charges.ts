@@ -75,9 +75,16 @@ export function chargesFor(lineage: Lineage, counted: Meters): Charge[] {
   return [...personalCharges(lineage, amounts), ...ofAgents];
 }
 
-/** The charges that an action must keep. Those of the ancestors follow from its agent's. */
-export function chargesToKeep(charges: readonly Charge[], agentId: string): Charge[] {
-  return charges.filter((charge) => isPersonal(charge) || charge.agentId === agentId);
+/** What a call must keep in order to be settled. Its agents' meters follow from its lineage. */
+export interface Reservation {
+  cost: Meters;
+  /** The names of its person's meters on which it was counted. */
+  personMeters: readonly string[];
+  createdAt: Date;
+}
+
+export function personMetersIn(charges: readonly Charge[]): string[] {
+  return [...new Set(charges.filter(isPersonal).map(({ name }) => name))];
 }
 
 /**
@@ -86,15 +93,14 @@ export function chargesToKeep(charges: readonly Charge[], agentId: string): Char
  */
 export function settlementsOf(
   lineage: Lineage,
-  agentId: string,
-  kept: readonly Charge[],
+  { cost: reserved, personMeters, createdAt }: Reservation,
   cost: Meters,
 ): Settlement[] {
-  const own = kept.filter(isOfAgent).filter((charge) => charge.agentId === agentId);
-  const reserved: Meters = Object.fromEntries(own.map(({ name, amount }) => [name, amount]));
   const principalId = meterHolderOf(lineage.principal);
   const meters: Meter[] = [
-    ...kept.filter(isPersonal).map(({ period, name }) => ({ principalId, period, name })),
+    ...personMeters.flatMap((name) =>
+      EVERY_PERIOD.map((period) => ({ principalId, period: periodName(period, createdAt.getTime()), name })),
+    ),
     ...membersOf(lineage).flatMap(({ id }) =>
       Object.keys({ ...reserved, ...cost }).map((name) => ({ agentId: id, name })),
     ),

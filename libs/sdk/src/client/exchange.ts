@@ -44,11 +44,20 @@ export function exchange(url: string, request: Outgoing, timeoutMs: number): Pro
 }
 
 async function fetched(url: string, request: Outgoing, timeoutMs: number): Promise<Incoming> {
-  const response = await fetch(url, { ...request, signal: AbortSignal.timeout(timeoutMs), redirect: 'manual' });
+  const response = await fetch(url, {
+    ...request,
+    signal: AbortSignal.timeout(timeoutMs),
+    redirect: 'manual',
+  });
   return { status: response.status, headers: response.headers, text: await response.text() };
 }
 
-function dispatched(dispatcher: Dispatcher, url: URL, request: Outgoing, timeoutMs: number): Promise<Incoming> {
+function dispatched(
+  dispatcher: Dispatcher,
+  url: URL,
+  request: Outgoing,
+  timeoutMs: number,
+): Promise<Incoming> {
   let timer: NodeJS.Timeout;
   return new Promise<Incoming>((resolve, reject) => {
     const chunks: Buffer[] = [];
@@ -79,6 +88,8 @@ function dispatched(dispatcher: Dispatcher, url: URL, request: Outgoing, timeout
 }
 
 function headerIn(namesAndValues: Buffer[], name: string): string | null {
-  const at = namesAndValues.findIndex((each, index) => index % 2 === 0 && String(each).toLowerCase() === name);
+  const at = namesAndValues.findIndex(
+    (each, index) => index % 2 === 0 && String(each).toLowerCase() === name,
+  );
   return at < 0 ? null : String(namesAndValues[at + 1]);
 }

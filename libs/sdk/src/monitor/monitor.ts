@@ -103,7 +103,13 @@ export class Monitor {
     if (observe) sayObservingOnce();
     const { input_hashes = inputHashesOf(request.arguments) } = request;
     // The key comes with the permit, so that evidence can be signed while the Oracle is away.
-    const asked = sendable({ ...request, id: request.id ?? orderedId(), input_hashes, observe, with_hash_key: true });
+    const asked = sendable({
+      ...request,
+      id: request.id ?? orderedId(),
+      input_hashes,
+      observe,
+      with_hash_key: true,
+    });
     const { hash_key, ...permit } = await this.http.create<wire.GateAnswer>('/v1/gate', asked);
     this.#keys.remember(permit, hash_key);
     return request.with_hash_key ? { ...permit, hash_key } : permit;

@@ -1,6 +1,11 @@
 import { createPrivateKey, sign, type KeyObject } from 'node:crypto';
 import { calculateJwkThumbprint, type JWK } from 'jose';
-import { TUPLE_ALGORITHM, TUPLE_SCHEMA_VERSION, tuplePreimage, type SubmittedContent } from '../client/protocol.ts';
+import {
+  TUPLE_ALGORITHM,
+  TUPLE_SCHEMA_VERSION,
+  tuplePreimage,
+  type SubmittedContent,
+} from '../client/protocol.ts';
 import type { SubmittedTuple } from '../client/wire.ts';
 import { orderedId } from './ordered-ids.ts';
 

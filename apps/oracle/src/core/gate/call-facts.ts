@@ -1,4 +1,13 @@
-import { callOf, chargesFor, countedCost, ifMarked, marksAt, marksOf, mayGate, subjectOf } from '#protocol/authority';
+import {
+  callOf,
+  chargesFor,
+  countedCost,
+  ifMarked,
+  marksAt,
+  marksOf,
+  mayGate,
+  subjectOf,
+} from '#protocol/authority';
 import type { Call, GateFacts, StatedCall } from '#protocol/authority';
 import { wholeCost, type ActionDctTuple, type GateRequest, type MarkedBy } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
@@ -66,7 +75,7 @@ export class CallFacts {
     const charges = chargesFor(lineage, countedCost(call.tool, cost));
     const [readings, dctWasSpent] = await Promise.all([
       this.meters.complete(tx.sql, presented.sub, charges, meters),
-      dct ? isDctSpent(tx.sql, dct.id) : false,
+      dct ? isDctSpent(tx.sql, dct) : false,
     ]);
     const carried = Object.keys(call.atGate?.carried ?? {});
     const facts = {

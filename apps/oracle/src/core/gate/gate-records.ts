@@ -1,4 +1,11 @@
-import { broughtBy, effectiveTerms, subjectOf, type Call, type Charge } from '#protocol/authority';
+import {
+  broughtBy,
+  effectiveTerms,
+  personMetersIn,
+  subjectOf,
+  type Call,
+  type Charge,
+} from '#protocol/authority';
 import { citationsOf, digestOf, policiesHolding, rfc3339, secondsAfter } from '#protocol/wire';
 import type {
   ActionDctTuple,
@@ -10,7 +17,7 @@ import type {
   Refusal,
 } from '#protocol/wire';
 import type { ObservationRequest, ObservedResult, Salts, SystemDetails, SystemTuple } from '#protocol/wire';
-import { asBound } from '../../store/lineage/agent-record.ts';
+import { asBound, chainIdOf, type AgentRecord } from '../../store/lineage/agent-record.ts';
 import type { AgentLineage } from '../../store/lineage/lineages.ts';
 import { aboutTask, recordStep } from '../lifecycle/task-tuples.ts';
 import type { PrincipalCaller } from '../access/caller.ts';
@@ -24,12 +31,8 @@ import { tuplesById } from '../../store/ledger/tuple-reads.ts';
 import { tallyRefusal } from '../lifecycle/refusal-tallies.ts';
 import { addMarks } from '../../store/gate/marks.ts';
 import { issueActionDct } from './dcts/action-dcts.ts';
-import {
-  storeAction,
-  tupleIdsOf,
-  type ActionRecord,
-  type NewAction,
-} from '../../store/gate/action-record.ts';
+import type { NewAction } from '../../store/commit/call-writes.ts';
+import { tupleIdsOf, type ActionRecord } from '../../store/gate/action-record.ts';
 
 export const ENFORCED = { mode: 'ENFORCE', barrier_phase: 'PRE_EXECUTION_GATE' } as const;
 
@@ -110,12 +113,12 @@ export function recordPermit(
   );
   recordStep(tx, agent, 'gated', gate.digest);
   const { charges } = permit;
-  storeAction(tx, agent, {
-    ...rowOf(attempt, gate.tuple),
+  storeAction(tx, agent, attempt, gate.tuple, {
     decision: 'PERMITTED',
-    dctId: dct.tuple.id,
+    dct_id: dct.tuple.id,
+    is_dct_presented: permit.dct !== undefined,
     cost: attempt.cost,
-    charges,
+    person_meters: personMetersIn(charges),
   });
   tx.reservations.take(charges);
   takeMarks(tx, lineage, attempt);
@@ -139,7 +142,12 @@ export function recordObserved(
     { ...aboutTask(agent), enforcement: { mode: 'AUDIT_ONLY', barrier_phase: 'PRE_EXECUTION_GATE' } },
   );
   const { id, cost } = attempt;
-  storeAction(tx, agent, { ...rowOf(attempt, tuple), decision: 'OBSERVED', wouldRefuse, cost, charges });
+  storeAction(tx, agent, attempt, tuple, {
+    decision: 'OBSERVED',
+    would_refuse: wouldRefuse,
+    cost,
+    person_meters: personMetersIn(charges),
+  });
   tx.reservations.take(charges);
   takeMarks(tx, lineage, attempt);
   const would_hold = policiesHolding(attempt.flow);
@@ -161,7 +169,7 @@ export function recordObservation(
     ...aboutTask(agent),
     enforcement: { mode: 'AUDIT_ONLY', barrier_phase },
   });
-  storeAction(tx, agent, { ...rowOf(attempt, tuple), decision: 'OBSERVED', wouldRefuse });
+  storeAction(tx, agent, attempt, tuple, { decision: 'OBSERVED', would_refuse: wouldRefuse });
   return tuple;
 }
 
@@ -181,7 +189,7 @@ export async function recordDenial(
     enforcement: ENFORCED,
     notice,
   });
-  storeAction(tx, agent, { ...rowOf(attempt, tuple), decision: 'DENIED', refusal });
+  storeAction(tx, agent, attempt, tuple, { decision: 'DENIED', refusal });
   return denialOf(id, refusal);
 }
 
@@ -216,24 +224,37 @@ function evidenceDue(
   return { evidence_terms, evidence_due_at: rfc3339(secondsAfter(tx.now, seconds)) };
 }
 
-/** The row of an attempt that has spent and reserved nothing. */
-function rowOf(attempt: Attempt, gate: SystemTuple): Omit<NewAction, 'decision'> {
-  const { id, monitor, call, requestHash, saltSeed, externalId } = attempt;
-  return {
+/** Unless `decided` says so, the attempt has spent and reserved nothing. */
+function storeAction(
+  tx: Transaction,
+  agent: AgentRecord,
+  { id, monitor, call, requestHash, saltSeed, externalId }: Attempt,
+  gate: SystemTuple,
+  decided: Pick<NewAction, 'decision'> & Partial<NewAction>,
+): void {
+  tx.calls.actions.push({
     id,
-    monitorId: monitor.id,
-    requestHash,
-    saltSeed,
-    externalId,
+    position: tx.position,
+    created_at: new Date(tx.now),
+    agent_id: agent.id,
+    chain_id: chainIdOf(agent),
+    root_principal_id: agent.rootPrincipalId,
+    task_id: agent.task.id,
+    monitor_id: monitor.id,
+    gate_tuple_id: gate.id,
+    salt_seed: saltSeed,
+    dct_id: null,
+    is_dct_presented: false,
+    request_hash: requestHash,
+    external_id: externalId,
     tool: call.tool,
     scope: call.scope,
-    gateTupleId: gate.id,
-    dctId: null,
-    refusal: null,
-    wouldRefuse: null,
     cost: null,
-    charges: [],
-  };
+    person_meters: [],
+    refusal: null,
+    would_refuse: null,
+    ...decided,
+  });
 }
 
 function denialOf(action_id: string | undefined, refusal: Refusal): Problem {

@@ -203,7 +203,11 @@ export class GateService {
   ): Promise<GateAnswer | Problem> {
     if (earlier) return this.repeat(tx, lineage, asked, earlier);
     const { dct, isObserved } = asked;
-    const unsalted = { agentId: asked.presented.sub, stated: asked.call, needsApproval: requirements.length > 0 };
+    const unsalted = {
+      agentId: asked.presented.sub,
+      stated: asked.call,
+      needsApproval: requirements.length > 0,
+    };
     const pinned = dct ? await this.salting.pinnedBy(tx.sql, dct, unsalted) : undefined;
     // An observed call spends no DCT, so it shares no salt with one.
     const salted = pinned && !isObserved ? pinned : await this.salting.atGate(tx.sql, unsalted);
@@ -279,14 +283,19 @@ async function letThrough(
 ): Promise<RecordedAnswer | Problem> {
   catchUpRecord(tx, lineage);
   const { id: agentId } = subjectOf(lineage);
-  const approval = requirements.length > 0 ? await spendCallApproval(tx, lineage, attempt, requirements) : null;
+  const approval =
+    requirements.length > 0 ? await spendCallApproval(tx, lineage, attempt, requirements) : null;
   if (approval && 'code' in approval) {
     if (approval.approval_id) keepSeed(tx, agentId, attempt);
     return recordDenial(tx, lineage, attempt, approval);
   }
   if (approval) retireSeed(tx, agentId, attempt);
   if (!isObserved)
-    return recordPermit(tx, lineage, attempt, { dct: facts.dct ?? undefined, charges: facts.charges, approval });
+    return recordPermit(tx, lineage, attempt, {
+      dct: facts.dct ?? undefined,
+      charges: facts.charges,
+      approval,
+    });
   return recordObserved(tx, lineage, attempt, {
     charges: observedCharges(facts.charges),
     approval,

@@ -1,6 +1,6 @@
 import { mayReadChain, mayReadSealed, subjectOf } from '#protocol/authority';
 import type { Cover, Subject } from '#protocol/wire';
-import { findAction } from '../../store/gate/action-record.ts';
+import { readAction } from '../../store/gate/action-record.ts';
 import { loadLineages } from '../../store/lineage/lineages.ts';
 import { hasSealWithin } from '../../store/receipts/entries.ts';
 import type { Selection } from '../../store/receipts/selection.ts';
@@ -23,7 +23,7 @@ export async function plansFor(
   subject: Subject,
 ): Promise<Plan[]> {
   const { kind, id } = subject;
-  const action = kind === 'action' ? await findAction(prisma, id) : undefined;
+  const action = kind === 'action' ? await readAction(sql, id) : undefined;
   const agentId =
     kind === 'chain' ? id : kind === 'task' ? await findAgentOfTask(prisma, id) : action?.agentId;
   const [lineage] = agentId ? await loadLineages(sql, [agentId]) : [];

@@ -3,25 +3,24 @@ import type { EvidenceTuple, MarkedBy, RecordedFlow, Scope } from '#protocol/wir
 import type { ActionRecord } from '../../store/gate/action-record.ts';
 import { addMarks } from '../../store/gate/marks.ts';
 import type { MarkedData } from '../gate/hashes/marked-data.ts';
-import { insertDataFlow } from '../../store/swarms/data-flows.ts';
 import type { Submission } from './submission.ts';
 
 /** Keeps what the evidence says about where data came from and went, for swarm correlation. */
 export function noteDataFlow(
-  { tx, lineage, tuple, hashKey }: Submission<EvidenceTuple>,
+  { tx, tuple, hashKey }: Submission<EvidenceTuple>,
   action: ActionRecord,
   scope: Scope,
 ): void {
   const { input_hashes, output_hashes, destination, outcome } = tuple.tuple_data;
   const saysNothing = !input_hashes && !output_hashes && !destination;
   if (saysNothing || outcome === 'not_executed' || tx.policy.swarm.response === 'off') return;
-  insertDataFlow(tx, {
-    actionId: action.id,
+  tx.calls.flows.push({
+    gated_at: action.createdAt,
     position: action.position,
-    rootPrincipalId: subjectOf(lineage).rootPrincipalId,
-    agentId: action.agentId,
-    gatedAt: action.createdAt,
-    scope: [...scope],
+    action_id: action.id,
+    root_principal_id: action.rootPrincipalId,
+    agent_id: action.agentId,
+    scope,
     inputs: comparableHashes(hashKey, input_hashes),
     outputs: comparableHashes(hashKey, output_hashes),
     external: destination === 'external',

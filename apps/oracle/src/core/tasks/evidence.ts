@@ -1,6 +1,6 @@
 import { settledCost, settlementsOf, shortfallsOf, tupleRejected } from '#protocol/authority';
 import { citationsOf, citesAll, type EvidenceTuple, type Refusal } from '#protocol/wire';
-import { storeEvidence, wasLetThrough } from '../../store/gate/action-record.ts';
+import { wasLetThrough } from '../../store/gate/action-record.ts';
 import { conflict } from '../../platform/http/problem.ts';
 import { expectTuple } from '../../store/ledger/tuple-kinds.ts';
 import { readTupleInGroup } from '../../store/tasks/submission-reads.ts';
@@ -34,7 +34,7 @@ export async function acceptEvidence(
     const detail = "Its task, intent, contract, DCT and previous_hash must be those in the gate's `cites`.";
     return tupleRejected('wrong_binding', detail);
   }
-  if (action.evidenceHash)
+  if (action.evidence)
     throw conflict('already_settled', 'That action has its evidence, and it settles once.');
 
   const settled = settledCost(call.cost, evidence);
@@ -45,9 +45,9 @@ export async function acceptEvidence(
   );
   passMarksOn(submission, call, carried, markedData);
   submission.record({ settled, shortfalls });
-  storeEvidence(tx, action.id, { tupleId: tuple.id, digest, signerKey, shortfalls, settled });
+  tx.calls.evidence.push({ action, tupleId: tuple.id, digest, signerKey, shortfalls, settled });
   // A swarm is a misuse of authority, and an observed call was given none.
   if (action.decision === 'PERMITTED') noteDataFlow(submission, action, call.scope);
-  tx.reservations.settle(settlementsOf(lineage, action.agentId, action.charges, settled));
+  tx.reservations.settle(settlementsOf(lineage, { ...action, cost: call.cost }, settled));
   return undefined;
 }

@@ -32,13 +32,18 @@ export async function acceptAttestation(submission: Submission<AttestTuple>): Pr
   const actions = await readRunActions(tx.sql, { taskId: tuple.task_id, agentId: agent.id });
   if (
     actions.some(
-      ({ monitorId, evidenceKey }) => isSamePerson(signer, monitorId) || evidenceKey?.x === signerKey.x,
+      ({ monitorId, evidence }) => isSamePerson(signer, monitorId) || evidence?.signerKey.x === signerKey.x,
     )
   ) {
     return notIndependent('gated or reported actions of this task');
   }
   const state = taskStateOf(agent.task.state, lineage);
-  const permitted = actions.filter(({ decision }) => decision === 'PERMITTED');
+  const permitted = actions
+    .filter(({ decision }) => decision === 'PERMITTED')
+    .map(({ evidence }) => ({
+      evidenceHash: evidence?.digest ?? null,
+      shortfalls: evidence?.shortfalls ?? [],
+    }));
   const refusal =
     bindingRefusal(submission) ??
     observedCallsRefusal(tuple.tuple_data.verdict, actions.length - permitted.length) ??
@@ -66,7 +71,7 @@ export async function acceptDispute(submission: Submission<DisputeTuple>): Promi
     );
   }
   const actions = await readRunActions(tx.sql, { taskId: task.id, agentId });
-  const retained = new Set(actions.map(({ evidenceHash }) => evidenceHash));
+  const retained = new Set(actions.map(({ evidence }) => evidence?.digest));
   if (!tuple.tuple_data.evidence.every((digest) => retained.has(digest))) {
     return tupleRejected(
       'unknown_evidence',

@@ -61,7 +61,7 @@ export class Correlation implements OnApplicationBootstrap, OnApplicationShutdow
     const rules = (await readStoredPolicy(this.database.sql)).swarm;
     for (const batch of batches) {
       if (rules.response !== 'off') await this.correlate(batch, rules);
-      await this.store.writeUnsigned(AUTOCOMMIT, (sql) => markExamined(sql, batch.ids));
+      await this.store.writeUnsigned(AUTOCOMMIT, (sql) => markExamined(sql, batch));
     }
     await this.store.writeUnsigned(AUTOCOMMIT, (sql) =>
       deleteExaminedFlows(sql, rules.window_seconds + KEPT_SECONDS),

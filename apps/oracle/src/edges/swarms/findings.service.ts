@@ -10,7 +10,7 @@ import {
   type ReviewedFinding,
 } from '#protocol/wire';
 import { expectGateRecord } from '../../core/gate/actions/action-view.ts';
-import { findActions } from '../../store/gate/action-record.ts';
+import { readActions } from '../../store/gate/action-record.ts';
 import { loadLineages } from '../../store/lineage/lineages.ts';
 import type { PrincipalCaller } from '../../core/access/caller.ts';
 import { Database, type Sql } from '../../platform/database/database.ts';
@@ -91,8 +91,8 @@ export class FindingsService {
     const [person, lineages, actions] = await Promise.all([
       findPrincipalNames(prisma, rootPrincipalId),
       loadLineages(sql, swarm.members),
-      findActions(
-        prisma,
+      readActions(
+        sql,
         swarm.flow.map((step) => step.action_id),
       ),
     ]);

@@ -5,7 +5,6 @@ import type { Statement } from '../sql/statement.ts';
 
 /** The models that `tx.insert` takes. One with a serial or a binary column needs a statement of its own. */
 export type Insertable =
-  | 'Action'
   | 'ChainEntry'
   | 'Event'
   | 'FederationAgreement'
@@ -19,8 +18,6 @@ export type NewRows = { [M in Insertable]: Columns<M> };
 
 // Each is written out, so that `npm run check:sql` can compare its rows with its table.
 const INSERTS: { [M in Insertable]: (sql: Sql, rows: NewRows[M][]) => Statement } = {
-  Action: (sql, rows) => sql`
-    insert into actions select * from json_populate_recordset(null::actions, ${asJson(sql, rows)})`,
   ChainEntry: (sql, rows) => sql`
     insert into chain_entries select * from json_populate_recordset(null::chain_entries, ${asJson(sql, rows)})`,
   Event: (sql, rows) => sql`
@@ -47,7 +44,6 @@ const INSERTS: { [M in Insertable]: (sql: Sql, rows: NewRows[M][]) => Statement 
 export class Insertions {
   private readonly models = new Set<Insertable>();
   private readonly rows: { [M in Insertable]: NewRows[M][] } = {
-    Action: [],
     ChainEntry: [],
     Event: [],
     FederationAgreement: [],

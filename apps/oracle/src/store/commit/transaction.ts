@@ -2,6 +2,7 @@ import type { Policy } from '#protocol/wire';
 import { Reservations } from './reservations.ts';
 import { AgentWrites } from './agent-writes.ts';
 import { Bonds } from './bonds.ts';
+import { CallWrites } from './call-writes.ts';
 import type { AgentLineage } from '../lineage/lineages.ts';
 import { AffectedCounts } from './affected-counts.ts';
 import { IntentWrites } from './intent-writes.ts';
@@ -27,6 +28,7 @@ export class Transaction {
   readonly agents = new AgentWrites();
   readonly intents = new IntentWrites();
   readonly bonds = new Bonds();
+  readonly calls = new CallWrites();
   readonly reservations = new Reservations();
   readonly affected = new AffectedCounts();
   readonly ledger: LedgerWrites;
@@ -77,6 +79,7 @@ export class Transaction {
     this.agents.absorb(other.agents);
     this.intents.absorb(other.intents);
     this.bonds.absorb(other.bonds);
+    this.calls.absorb(other.calls);
     this.reservations.absorb(other.reservations);
     this.affected.absorb(other.affected);
     this.ledger.absorb(other.ledger);
@@ -88,7 +91,7 @@ export class Transaction {
   /** If a condition does not hold, another writer came first. The transaction then fails: see `isLostRace`. */
   async flush(): Promise<void> {
     const { sql } = this;
-    const writes = [this.agents, this.intents, this.affected, this.ledger].flatMap((part) =>
+    const writes = [this.agents, this.intents, this.calls, this.affected, this.ledger].flatMap((part) =>
       part.statements(sql),
     );
     const conditions = [

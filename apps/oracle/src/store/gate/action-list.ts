@@ -3,19 +3,10 @@ import type { Sql } from '../../platform/database/database.ts';
 import { sourcesOf } from '../lists/reach.ts';
 import { isHidden } from '../lists/seals.ts';
 import type { Row } from '../schema/rows.ts';
-import { Listing, type Source } from '../sql/listing.ts';
-import type { ActionRecord } from './action-record.ts';
-import {
-  countUpTo,
-  GROWTH,
-  hasKeys,
-  instant,
-  isWanted,
-  periodOf,
-  type ActionSearch,
-} from './action-search.ts';
-
-const ORDER = ['created_at', 'position'] as const;
+import { Listing, type ListingSpec, type Source } from '../sql/listing.ts';
+import { indexedForm, isOrderedBetween, orderAt } from './action-indexes.ts';
+import { actionColumns, type ActionRecord } from './action-record.ts';
+import { countUpTo, GROWTH, hasKeys, isWanted, periodOf, type ActionSearch } from './action-search.ts';
 
 /** The last action that was read. */
 export interface ActionCursor {
@@ -42,27 +33,22 @@ export async function readActionBatch(
   wanted: ActionBatch,
 ): Promise<ActionRecord[]> {
   const { count, isDescending } = wanted;
-  const spec = {
-    table: 'actions',
-    order: ORDER,
-    isDescending,
-    bounds: boundsOf(sql, search, wanted),
-  } as const;
+  const spec = { ...tableOf(sql), isDescending, bounds: boundsOf(sql, search, wanted) };
   const filter = sql`${isWanted(sql, search)} and not ${isHidden(sql, search.readsSealed, sql`actions.agent_id`)}`;
   const batch = new Listing(sql, { ...spec, filter, count });
+  const rowsOf = (sources: Source[]): Promise<ActionRecord[]> => batch.project(sources, actionColumns(sql));
   const { own, named } = walksOf(sql, search);
   const keyed = hasKeys(sql, search);
-  if (!named && !keyed) return batch.rows(await own(batch));
+  if (!named && !keyed) return rowsOf(await own(batch));
 
   for (let size = 2 * count; ; size *= GROWTH) {
     for (const walk of named ? [own, named] : [own]) {
       const sources = await walk(new Listing(sql, { ...spec, count: size }));
       const { walked, ids } = await sift(sql, sources, size, filter, wanted);
-      if (walked < size || ids.length === count)
-        return batch.rows([batch.among(sql`id = any (${ids}::uuid[])`)]);
+      if (walked < size || ids.length === count) return rowsOf([batch.among(sql`id = any (${ids}::uuid[])`)]);
     }
     if (keyed && (await countUpTo(sql, sql`select from actions where ${keyed}`, size)) < size) {
-      return batch.rows([batch.among(keyed)]);
+      return rowsOf([batch.among(keyed)]);
     }
   }
 }
@@ -75,19 +61,23 @@ export async function readAgentOfTask(sql: Sql, taskId: string): Promise<string 
 }
 
 export async function hasGated(sql: Sql, monitorId: string): Promise<boolean> {
-  const listing = new Listing(sql, { table: 'actions', order: ORDER, bounds: sql`true`, count: 1 });
+  const listing = new Listing(sql, { ...tableOf(sql), bounds: sql`true`, count: 1 });
   return (await sql`${listing.under('monitor_id', monitorId)}`).count > 0;
+}
+
+function tableOf(sql: Sql): Pick<ListingSpec<'actions'>, 'table' | 'order' | 'indexedAs'> {
+  return { table: 'actions', order: ['created_at', 'position'], indexedAs: indexedForm(sql) };
 }
 
 /** One bound for both the cursor and the start of the period: given two, an index may start at the further one. */
 function boundsOf(sql: Sql, search: ActionSearch, { after, isDescending }: ActionBatch): Fragment {
   const { from, to } = periodOf(search);
-  if (isDescending) {
-    const last = after && after.time <= to ? after : { time: to, position: Number.MAX_SAFE_INTEGER };
-    return sql`(created_at, position) < (${instant(sql, last.time)}, ${last.position}::bigint) and created_at >= ${instant(sql, from)}`;
-  }
-  const { time, position } = after && after.time >= from ? after : { time: from, position: -1 };
-  return sql`(created_at, position) > (${instant(sql, time)}, ${position}::bigint) and created_at <= ${instant(sql, to)}`;
+  const [first, last] = [orderAt(from, 'first'), orderAt(to, 'last')];
+  if (!after) return isOrderedBetween(sql, first, last);
+  const read = orderAt(after.time, after.position);
+  return isDescending
+    ? isOrderedBetween(sql, first, read <= last ? read - 1n : last)
+    : isOrderedBetween(sql, read >= first ? read + 1n : first, last);
 }
 
 function walksOf(sql: Sql, { reaches, monitorId, named }: ActionSearch): { own: Walk; named?: Walk } {
@@ -110,7 +100,7 @@ async function sift(
 ): Promise<{ walked: number; ids: string[] }> {
   if (sources.length === 0) return { walked: 0, ids: [] };
   const merged = sources.map((source) => sql`(${source})`).reduce((all, next) => sql`${all} union ${next}`);
-  const order = isDescending ? sql`created_at desc, position desc` : sql`created_at, position`;
+  const order = sql`${indexedForm(sql).order} ${isDescending ? sql`desc` : sql`asc`}`;
   const [sifted] = await sql<[{ walked: number; ids: string[] }]>`
     select count(*) as walked,
       coalesce((array_agg(id order by ${order}) filter (where ${filter}))[1:${count}::int], '{}') as ids

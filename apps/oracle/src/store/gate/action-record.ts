@@ -1,97 +1,68 @@
-import { chargesToKeep, type Charge } from '#protocol/authority';
-import type { EdPublicKey, Meters } from '#protocol/wire';
-import type { PrismaClient } from '../../generated/prisma/client.ts';
-import { chainIdOf, type AgentRecord } from '../lineage/agent-record.ts';
+import type { Fragment } from 'postgres';
+import type { EdPublicKey } from '#protocol/wire';
+import type { Sql } from '../../platform/database/database.ts';
+import type { Row } from '../schema/rows.ts';
 import { groupReadOne } from '../sql/group-read.ts';
-import type { Transaction } from '../commit/transaction.ts';
-import { withNumbers, type Row } from '../schema/rows.ts';
 
-export type ActionRecord = Row<'Action'>;
-
-export type NewAction = Pick<
-  ActionRecord,
-  | 'id'
-  | 'monitorId'
-  | 'requestHash'
-  | 'saltSeed'
-  | 'externalId'
-  | 'gateTupleId'
-  | 'dctId'
-  | 'refusal'
-  | 'decision'
-  | 'tool'
-  | 'cost'
-  | 'wouldRefuse'
-> & { scope: readonly string[]; charges: readonly Charge[] };
-
-export const readAction = groupReadOne(async (sql, ids) => {
-  const actions = await sql<ActionRecord[]>`select * from actions where id = any (${ids}::uuid[])`;
-  return new Map(actions.map((action) => [action.id, action]));
-});
-
-export async function findAction(prisma: PrismaClient, id: string): Promise<ActionRecord | undefined> {
-  const action = await prisma.action.findUnique({ where: { id } });
-  return action ? withNumbers(action) : undefined;
+export interface EvidenceRecord {
+  tupleId: string;
+  digest: string;
+  signerKey: EdPublicKey;
+  shortfalls: string[];
 }
 
-export async function findActions(prisma: PrismaClient, ids: string[]): Promise<ActionRecord[]> {
-  return (await prisma.action.findMany({ where: { id: { in: ids } } })).map(withNumbers);
+/** Its tool and scope are left out. What is shown of a call comes from its signed tuples. */
+export type ActionRecord = Omit<Row<'Action'>, 'requestHash' | 'isDctPresented' | 'tool' | 'scope'> & {
+  /** In hex. */
+  requestHash: string | null;
+  evidence: EvidenceRecord | null;
+};
+
+/** Those of an `ActionRecord`, for a query on `actions`. */
+export function actionColumns(sql: Sql): Fragment {
+  return sql`
+    id, position, created_at, agent_id, chain_id, root_principal_id, task_id, monitor_id, gate_tuple_id, salt_seed,
+    dct_id, encode(request_hash, 'hex') as request_hash, external_id, decision, cost,
+    coalesce(person_meters, '{}') as person_meters, refusal, would_refuse, ${evidenceOfAction(sql)} as evidence`;
 }
 
-export function storeAction(tx: Transaction, agent: AgentRecord, action: NewAction): void {
-  tx.insert('Action', {
-    id: action.id,
-    position: tx.position,
-    agent_id: agent.id,
-    chain_id: chainIdOf(agent),
-    root_principal_id: agent.rootPrincipalId,
-    task_id: agent.task.id,
-    monitor_id: action.monitorId,
-    request_hash: action.requestHash,
-    salt_seed: action.saltSeed,
-    external_id: action.externalId,
-    created_at: new Date(tx.now),
-    gate_tuple_id: action.gateTupleId,
-    dct_id: action.dctId,
-    refusal: action.refusal,
-    charges: chargesToKeep(action.charges, agent.id),
-    evidence_tuple_id: null,
-    evidence_hash: null,
-    evidence_key: null,
-    shortfalls: [],
-    decision: action.decision,
-    tool: action.tool,
-    scope: action.scope,
-    cost: action.cost,
-    would_refuse: action.wouldRefuse,
-  });
+/** An `EvidenceRecord` or null, for a query on `actions`. */
+export function evidenceOfAction(sql: Sql): Fragment {
+  return sql`(
+    select json_build_object(
+      'tupleId', tuple_id, 'digest', encode(digest, 'hex'), 'shortfalls', coalesce(shortfalls, '{}'),
+      'signerKey', (select json_build_object('kty', 'OKP', 'crv', 'Ed25519', 'x', x) from evidence_keys
+                    where evidence_keys.id = key_id))
+    from evidence where action_position = actions.position)`;
 }
+
+/** An array of the ids of its tuples, for a query on `actions`. */
+export function tupleIdsOfAction(sql: Sql): Fragment {
+  return sql`array_remove(
+    array[dct_id, gate_tuple_id, (select tuple_id from evidence where action_position = actions.position)], null)`;
+}
+
+/** Adds what each action holds of the meters now: its reservation, or else what its evidence settled. */
+export function withPresentCost(sql: Sql, rows: Fragment): Fragment {
+  return sql`
+    select call.*, coalesce(settled, cost) as present_cost, action_position is not null as is_settled
+    from (${rows}) as call left join lateral (
+      select action_position, settled from evidence where action_position = call.position limit 1) as evidence on true`;
+}
+
+export function readActions(sql: Sql, ids: readonly string[]): Promise<ActionRecord[]> {
+  return sql<ActionRecord[]>`select ${actionColumns(sql)} from actions where id = any (${ids}::uuid[])`;
+}
+
+export const readAction = groupReadOne(
+  async (sql, ids) => new Map((await readActions(sql, ids)).map((action) => [action.id, action])),
+);
 
 /** Whether the gate let the call run, with a permit or as an observed call. Only such a call takes evidence. */
 export function wasLetThrough({ cost }: ActionRecord): boolean {
   return cost !== null;
 }
 
-export function tupleIdsOf({ gateTupleId, dctId, evidenceTupleId }: ActionRecord): string[] {
-  return [gateTupleId, dctId, evidenceTupleId].filter((id) => id !== null);
-}
-
-/** It reaches only an action that has no evidence, so of two reports that race, one runs again and is refused. */
-export function storeEvidence(
-  tx: Transaction,
-  actionId: string,
-  evidence: {
-    tupleId: string;
-    digest: string;
-    signerKey: EdPublicKey;
-    shortfalls: string[];
-    settled: Meters;
-  },
-): void {
-  const { tupleId, digest, signerKey, shortfalls, settled } = evidence;
-  tx.require(tx.sql`
-    update actions
-    set evidence_tuple_id = ${tupleId}, evidence_hash = ${digest}, evidence_key = ${tx.sql.json(signerKey)},
-        shortfalls = ${shortfalls}::text[], cost = ${tx.sql.json(settled)}
-    where id = ${actionId} and evidence_hash is null`);
+export function tupleIdsOf({ gateTupleId, dctId, evidence }: ActionRecord): string[] {
+  return [gateTupleId, dctId, evidence?.tupleId].filter((id) => typeof id === 'string');
 }

@@ -55,7 +55,7 @@ export function hasKeys(sql: Sql, { filter, reaches, monitorId, named }: ActionS
   return sql`
     action_keys(root_principal_id, chain_id, decision, tool, scope, external_id) @> (select action_keys(
       ${place?.rootPrincipalId ?? null}::uuid, ${place?.path[0] ?? null}::uuid, ${decision ?? null}::text,
-      ${tool ?? null}::text, ${scope ? [scope] : []}::text[], ${external_id ?? null}::text))`;
+      ${tool ?? null}::text, ${scope ?? null}::text, ${external_id ?? null}::text))`;
 }
 
 export function hasExternalId(sql: Sql, externalId: string): Fragment {
@@ -68,10 +68,6 @@ export function hasExternalId(sql: Sql, externalId: string): Fragment {
 /** The filter's times, in milliseconds. Both are always given, so that one plan suits every query. */
 export function periodOf({ filter: { since, until } }: ActionSearch): { from: number; to: number } {
   return { from: since ? Date.parse(since) : 0, to: until ? Date.parse(until) : Date.UTC(10_000) };
-}
-
-export function instant(sql: Sql, milliseconds: number): Fragment {
-  return sql`to_timestamp(${milliseconds / 1000})::timestamptz(3)`;
 }
 
 /** How many rows a query has, counting no further than `most`. */
@@ -91,5 +87,5 @@ function isByAgentNamed(sql: Sql, name: string): Fragment {
 
 function touches(sql: Sql, token: string): Fragment {
   return sql`exists (
-    select from unnest(scope) as touched where touched = ${token} or touched ^@ any (${stemsOf([token])}::text[]))`;
+    select from unnest(string_to_array(scope, chr(10))) as touched where touched = ${token} or touched ^@ any (${stemsOf([token])}::text[]))`;
 }

@@ -1,6 +1,7 @@
 import { marksToAdd, type Lineage } from '#protocol/authority';
 import type { MarkedBy } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
+import { outputKeyOf } from '../commit/call-writes.ts';
 import type { Transaction } from '../commit/transaction.ts';
 import type { Row } from '../schema/rows.ts';
 
@@ -23,19 +24,5 @@ export function readOutputMarks(
 ): Promise<Pick<Output, 'markedBy'>[]> {
   return sql<Pick<Output, 'markedBy'>[]>`
     select marked_by from marked_outputs
-    where root_principal_id = ${rootPrincipalId} and hash = any (${hashes}::text[]) order by hash`;
-}
-
-/** Data that is given out again keeps its earlier marks. Taking the rows in one order rules out a deadlock. */
-export function markOutputs(
-  tx: Transaction,
-  { rootPrincipalId, chainId, markedBy }: Omit<Output, 'hash'>,
-  hashes: readonly string[],
-): void {
-  tx.defer(tx.sql`
-    insert into marked_outputs (root_principal_id, hash, marked_by, chain_id)
-    select ${rootPrincipalId}::uuid, hash, ${JSON.stringify(markedBy)}::text::jsonb, ${chainId}::uuid
-    from unnest(${[...new Set(hashes)]}::text[]) as hash order by hash
-    on conflict (root_principal_id, hash) do update
-    set marked_by = excluded.marked_by || marked_outputs.marked_by, chain_id = excluded.chain_id`);
+    where root_principal_id = ${rootPrincipalId} and hash = any (${hashes.map(outputKeyOf)}::uuid[]) order by hash`;
 }

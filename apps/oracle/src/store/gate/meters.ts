@@ -7,6 +7,8 @@ import { groupRead } from '../sql/group-read.ts';
 import type { Transaction } from '../commit/transaction.ts';
 import type { Row } from '../schema/rows.ts';
 import { METER_CEILING } from '../commit/reservations.ts';
+import { isUnder } from './action-indexes.ts';
+import { withPresentCost } from './action-record.ts';
 
 const readAgentMeters = sharedRead<Row<'Meter'>>(
   ({ agentId }) => agentId,
@@ -20,7 +22,10 @@ function selectPersonMeters(sql: Sql, keys: readonly string[]): Promise<Row<'Per
     join person_meters on principal_id = left(key, 36)::uuid and period = substr(key, 38)`;
 }
 
-const readPersonMeters = sharedRead(({ principalId, period }) => `${principalId} ${period}`, selectPersonMeters);
+const readPersonMeters = sharedRead(
+  ({ principalId, period }) => `${principalId} ${period}`,
+  selectPersonMeters,
+);
 
 const readPersonMetersInGroup = groupRead(selectPersonMeters);
 
@@ -54,6 +59,7 @@ function periodsOf(meters: readonly Meter[]): string[] {
 
 /** The meters of these agents that no unsealed agent's cost has named. It reads calls only in chains with a seal. */
 export function readSealedMeters(sql: Sql, agentIds: readonly string[]): Promise<AgentMeter[]> {
+  const ofChain = sql`select * from actions where ${isUnder(sql, sql`chain_id`, sql`chains.chain_id`)} offset 0`;
   return sql<AgentMeter[]>`
     with holders as materialized (
       select id, path[1] as chain_id from agents, lateral (
@@ -62,8 +68,8 @@ export function readSealedMeters(sql: Sql, agentIds: readonly string[]): Promise
     named as materialized (
       select distinct agent_id, name
       from (select distinct chain_id from holders) as chains,
-        lateral (select agent_id, cost from actions where chain_id = chains.chain_id offset 0) as calls,
-        jsonb_object_keys(cost) as name)
+        lateral (${withPresentCost(sql, ofChain)}) as calls,
+        json_object_keys(present_cost) as name)
     select agent_id, name from meters where agent_id = any (array(select id from holders))
     except
     select holder, name

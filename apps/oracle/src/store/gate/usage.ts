@@ -5,7 +5,9 @@ import { METER_CEILING } from '../commit/reservations.ts';
 import { coSponsoredBy, inSubtree } from '../lineage/subtrees.ts';
 import type { Reach } from '../lists/reach.ts';
 import { isHidden } from '../lists/seals.ts';
-import { belongsTo, countUpTo, GROWTH, hasKeys, instant, isWanted, periodOf } from './action-search.ts';
+import { indexedForm, isOrderedBetween, isUnder, orderAt } from './action-indexes.ts';
+import { withPresentCost } from './action-record.ts';
+import { belongsTo, countUpTo, GROWTH, hasKeys, isWanted, periodOf } from './action-search.ts';
 import type { ActionSearch } from './action-search.ts';
 
 const FIRST_COUNT = 25;
@@ -35,6 +37,8 @@ export async function readUsage(
 ): Promise<{ storedKey: string; usage: Usage }[]> {
   const calls = await fewestRows(sql, waysOf(sql, search));
   if (!calls) return [];
+  const wanted = sql`
+    select * from (${calls.rows}) as actions where coalesce(${inPeriod(sql, search)} and ${isWanted(sql, search)}, false)`;
   const totals = await sql<Totals[]>`
     with by_agent as (
       select agent_id, ${keyOfCall(sql, groupBy)} as call_key, meter,
@@ -42,11 +46,11 @@ export async function readUsage(
         count(*) filter (where is_first and decision = 'DENIED') as denied,
         count(*) filter (where is_first and decision = 'OBSERVED') as observed,
         count(*) filter (where is_first and would_refuse is not null) as would_refuse,
-        sum(amount::numeric) filter (where evidence_hash is not null) as spent,
-        sum(amount::numeric) filter (where evidence_hash is null) as reserved
-      from (${calls.rows}) as actions left join jsonb_each(cost) with ordinality as used (meter, amount, nth) on true,
+        sum(amount::numeric) filter (where is_settled) as spent,
+        sum(amount::numeric) filter (where not is_settled) as reserved
+      from (${withPresentCost(sql, wanted)}) as actions
+        left join json_each_text(present_cost) with ordinality as used (meter, amount, nth) on true,
         lateral (select coalesce(nth, 1) = 1 as is_first) as once
-      where coalesce(${inPeriod(sql, search)} and ${isWanted(sql, search)}, false)
       group by 1, 2, 3),
     by_meter as (
       select coalesce(call_key, agent_key) collate "C" as key, meter, min(depth) as depth,
@@ -150,12 +154,13 @@ function rowsWithin(sql: Sql, reach: Reach, period: Fragment): Fragment {
 
 /** Written like `Listing.under`, so that only the index that starts with `column` can serve it. */
 function rowsUnder(sql: Sql, column: Fragment, key: Fragment, period: Fragment): Fragment {
+  const indexed = indexedForm(sql);
   return sql`
-    select * from actions where ${column} = any (array[${key}]) and ${period}
-    order by ${column}, created_at, position limit (select ${Number.MAX_SAFE_INTEGER}::bigint)`;
+    select * from actions where ${isUnder(sql, column, key)} and ${period}
+    order by ${indexed.key(column)}, ${indexed.order} limit (select ${Number.MAX_SAFE_INTEGER}::bigint)`;
 }
 
 function inPeriod(sql: Sql, search: ActionSearch): Fragment {
   const { from, to } = periodOf(search);
-  return sql`created_at between ${instant(sql, from)} and ${instant(sql, to)}`;
+  return isOrderedBetween(sql, orderAt(from, 'first'), orderAt(to, 'last'));
 }

@@ -2,6 +2,7 @@ import type { Fragment } from 'postgres';
 import { SYSTEM_EVENTS, type LedgerQuery } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import { agentsCalled } from '../agents/agent-words.ts';
+import { tupleIdsOfAction } from '../gate/action-record.ts';
 import { hasExternalId } from '../gate/action-search.ts';
 import type { PositionBatch } from '../lists/reach.ts';
 import { isHidden, isSealed } from '../lists/seals.ts';
@@ -117,7 +118,7 @@ function instant(sql: Sql, time: string): Fragment {
 /** A sealed call's external id is secret like the rest of its tuples, so a search for it must find nothing. */
 function tuplesOfCall(sql: Sql, externalId: string, readsSealed: boolean): Fragment {
   return sql`array(
-    select unnest(array[dct_id, gate_tuple_id, evidence_tuple_id]) from actions
+    select unnest(${tupleIdsOfAction(sql)}) from actions
     where ${hasExternalId(sql, externalId)} and not ${isHidden(sql, readsSealed, sql`actions.agent_id`)})`;
 }
 

@@ -1,5 +1,7 @@
 import type { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Sql } from '../../platform/database/database.ts';
+import { isUnder } from '../gate/action-indexes.ts';
+import { tupleIdsOfAction } from '../gate/action-record.ts';
 import { eraseFromBlocks } from '../ledger/blocks.ts';
 import { inSubtree } from '../lineage/subtrees.ts';
 import type { Transaction } from '../commit/transaction.ts';
@@ -67,8 +69,10 @@ export async function eraseCopies(sql: Sql, chainId: string): Promise<boolean> {
   const steps: Statement[] = [
     sql`
       with gone as (
-        delete from actions where id = any (array(select id from actions where ${ofChain} limit ${BATCH_SIZE}))
-        returning id, 'action' as kind, array_remove(array[dct_id, gate_tuple_id, evidence_tuple_id], null) as tuple_ids),
+        delete from actions where id = any (array(
+          select id from actions where ${isUnder(sql, sql`chain_id`, sql`${chainId}`)} limit ${BATCH_SIZE}))
+        returning id, position, 'action' as kind, ${tupleIdsOfAction(sql)} as tuple_ids),
+      settled as (delete from evidence where action_position = any (array(select position from gone))),
       ${keepIds}`,
     sql`
       with gone as (
@@ -102,8 +106,12 @@ export async function eraseCopies(sql: Sql, chainId: string): Promise<boolean> {
       delete from marked_outputs
       where ${ofChain} and hash = any (array(select hash from marked_outputs where ${ofChain} limit ${BATCH_SIZE}))`,
     sql`
-      delete from data_flows
-      where action_id = any (array(select action_id from data_flows where ${ofAgents} limit ${BATCH_SIZE}))`,
+      with gone as (
+        delete from data_flows where (gated_at, position) in (
+          select gated_at, position from data_flows where ${ofAgents} limit ${BATCH_SIZE})
+        returning gated_at, position),
+      unqueued as (delete from unexamined_flows where (gated_at, position) in (table gone))
+      select from gone`,
     sql`
       delete from follow_ups where id = any (array(select id from follow_ups where ${ofAgents} limit ${BATCH_SIZE}))`,
     sql`

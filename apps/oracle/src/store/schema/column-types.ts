@@ -16,7 +16,6 @@ declare global {
     type ApprovalStatus = wire.ApprovalStatus;
     type CallQuorums = wire.CallQuorum[];
     type CascadeStatus = wire.CascadeStatus;
-    type Charges = authority.Charge[];
     type Checks = wire.Checks;
     type CoherenceMode = wire.CoherenceMode;
     type DeliveryStatus = wire.WebhookDelivery['status'];

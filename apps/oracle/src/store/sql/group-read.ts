@@ -1,4 +1,5 @@
 import type { Sql } from '../../platform/database/database.ts';
+import { isFromDatabase } from '../../platform/database/errors.ts';
 
 type ReadByIds<Found> = (sql: Sql, ids: readonly string[]) => Promise<Found>;
 
@@ -24,10 +25,15 @@ export function groupRead<Found>(read: ReadByIds<Found>): ReadByIds<Found> {
   };
 }
 
-/** A `groupRead` of one row for each member. */
+/** A `groupRead` of one row for each member. A row that cannot be read fails only the member that wants it. */
 export function groupReadOne<Row>(
   read: ReadByIds<ReadonlyMap<string, Row>>,
 ): (sql: Sql, id: string) => Promise<Row | undefined> {
   const readAll = groupRead(read);
-  return async (sql, id) => (await readAll(sql, [id])).get(id.toLowerCase());
+  return async (sql, id) => {
+    const found = await readAll(sql, [id]).catch((error: unknown) =>
+      isFromDatabase(error) ? Promise.reject(error) : read(sql, [id]),
+    );
+    return found.get(id.toLowerCase());
+  };
 }

@@ -23,10 +23,17 @@ export type Column<Table extends ListedTable> = keyof ColumnsByTable[Table] & st
 /** What an index starts with: a column, or an expression. */
 export type IndexKey<Table extends ListedTable> = Column<Table> | Fragment;
 
+/** For a table whose indexes hold a hash of each key, and one value that sorts as the order's columns do. */
+export interface IndexedForm {
+  key(value: Fragment): Fragment;
+  order: Fragment;
+}
+
 export interface ListingSpec<Table extends ListedTable> {
   table: Table;
   /** The columns that order the answer. */
   order: readonly Column<Table>[];
+  indexedAs?: IndexedForm;
   isDescending?: boolean;
   /** Where the batch starts and ends, as conditions that an index on `order` can take. */
   bounds: Fragment;
@@ -95,6 +102,7 @@ export class Listing<Table extends ListedTable> {
   under(key: IndexKey<Table>, value: string | Fragment, indexed: Fragment = this.sql`true`): Source {
     const { sql } = this;
     const column = typeof key === 'string' ? this.identifier(key) : key;
+    if (this.spec.indexedAs) return this.underHash(this.spec.indexedAs, column, sql`${value}`, indexed);
     const only = typeof value === 'string' ? sql`${[value]}` : sql`array[${value}]`;
     const range = sql`${column} = any (${only}) and ${indexed}`;
     const { coarse, bounds, filter, count } = this.spec;
@@ -181,6 +189,13 @@ export class Listing<Table extends ListedTable> {
       order by ${ordering} limit (select ${count}::int)`;
   }
 
+  private underHash({ key }: IndexedForm, column: Fragment, value: Fragment, indexed: Fragment): Source {
+    const { sql } = this;
+    const range = sql`${key(column)} = any (array[${key(value)}]) and ${indexed}`;
+    const ordering = sql`${key(column)} ${this.direction()}, ${this.ordering()}`;
+    return this.where(sql`${column} = ${value}`).select(this.table(), range, ordering);
+  }
+
   private orderColumns(): Fragment {
     const { sql } = this;
     return this.spec.order
@@ -199,6 +214,7 @@ export class Listing<Table extends ListedTable> {
 
   private ordering(): Fragment {
     const { sql } = this;
+    if (this.spec.indexedAs) return sql`${this.spec.indexedAs.order} ${this.direction()}`;
     return this.spec.order
       .map((column) => sql`${this.identifier(column)} ${this.direction()}`)
       .reduce((all, next) => sql`${all}, ${next}`);

@@ -1,13 +1,12 @@
 import type { DataFlow } from '#protocol/authority';
 import type { Sql } from '../../platform/database/database.ts';
-import type { Transaction } from '../commit/transaction.ts';
 import type { Row } from '../schema/rows.ts';
 
 type FlowRow = Row<'DataFlow'>;
 
 /** One principal's new flows, and when the first and the last of them were gated. */
 export interface UnexaminedFlows extends Pick<FlowRow, 'rootPrincipalId'> {
-  ids: string[];
+  positions: number[];
   earliest: Date;
   latest: Date;
 }
@@ -20,19 +19,14 @@ interface Period {
   to: Date;
 }
 
-export function insertDataFlow(tx: Transaction, flow: Omit<FlowRow, 'examined'>): void {
-  const { actionId, position, rootPrincipalId, agentId, gatedAt, scope, inputs, outputs, external } = flow;
-  tx.defer(tx.sql`
-    insert into data_flows (action_id, position, root_principal_id, agent_id, gated_at, scope, inputs, outputs, external, examined)
-    values (${actionId}, ${position}, ${rootPrincipalId}, ${agentId}, ${gatedAt},
-            ${scope}::text[], ${inputs}::text[], ${outputs}::text[], ${external}, false)`);
-}
-
 /** The oldest `limit` flows that have not been examined, grouped by principal. */
 export function readUnexaminedFlows(sql: Sql, limit: number): Promise<UnexaminedFlows[]> {
   return sql<UnexaminedFlows[]>`
-    select root_principal_id, array_agg(action_id) as ids, min(gated_at) as earliest, max(gated_at) as latest
-    from (select * from data_flows where not examined order by gated_at limit ${limit}) as batch group by 1`;
+    select root_principal_id, json_agg(position) as positions, min(gated_at) as earliest, max(gated_at) as latest
+    from (select * from unexamined_flows order by gated_at, position limit ${limit}) as batch,
+      lateral (select root_principal_id from data_flows
+               where (gated_at, position) = (batch.gated_at, batch.position) limit 1) as flow
+    group by 1`;
 }
 
 /**
@@ -42,31 +36,50 @@ export function readUnexaminedFlows(sql: Sql, limit: number): Promise<Unexamined
 export function readExits(sql: Sql, rootPrincipalId: string, { from, to }: Period): Promise<Exit[]> {
   return sql<(Exit & { moment: Date | null })[]>`
     select distinct on (agent_id, moment) action_id, authority_scope,
-      case when not examined then date_trunc('second', gated_at) end as moment
+      (select date_trunc('second', gated_at) from unexamined_flows
+       where (gated_at, position) = (data_flows.gated_at, data_flows.position)) as moment
     from data_flows join agents on agents.id = agent_id
     where data_flows.root_principal_id = ${rootPrincipalId} and external and gated_at between ${from} and ${to}
     order by agent_id, moment, position desc`;
 }
 
 /** Newest first. */
-export function readFlows(
+export async function readFlows(
   sql: Sql,
   rootPrincipalId: string,
   { from, to }: Period,
   limit: number,
 ): Promise<DataFlow[]> {
-  return sql<
-    (Pick<FlowRow, 'actionId' | 'agentId' | 'scope' | 'inputs' | 'outputs' | 'external'> & { at: number })[]
+  const rows = await sql<
+    (Pick<FlowRow, 'actionId' | 'agentId' | 'external'> & {
+      at: number;
+      scope: string[];
+      inputs: string;
+      outputs: string;
+    })[]
   >`
-    select action_id, agent_id, round(extract(epoch from gated_at) * 1000)::bigint as at, scope, inputs, outputs, external
+    select action_id, agent_id, round(extract(epoch from gated_at) * 1000)::bigint as at, external,
+      string_to_array(scope, chr(10)) as scope, encode(inputs, 'hex') as inputs, encode(outputs, 'hex') as outputs
     from data_flows where root_principal_id = ${rootPrincipalId} and gated_at between ${from} and ${to}
     order by gated_at desc, position desc limit ${limit}`;
+  return rows.map((flow) => ({ ...flow, inputs: hashesIn(flow.inputs), outputs: hashesIn(flow.outputs) }));
 }
 
-export async function markExamined(sql: Sql, actionIds: readonly string[]): Promise<void> {
-  await sql`update data_flows set examined = true where action_id = any (${actionIds}::uuid[])`;
+export async function markExamined(
+  sql: Sql,
+  { positions, earliest, latest }: UnexaminedFlows,
+): Promise<void> {
+  await sql`
+    delete from unexamined_flows
+    where gated_at between ${earliest} and ${latest} and coalesce(position = any (${positions}::bigint[]), false)`;
 }
 
 export async function deleteExaminedFlows(sql: Sql, olderThanSeconds: number): Promise<void> {
-  await sql`delete from data_flows where examined and gated_at < now() - ${olderThanSeconds} * interval '1 second'`;
+  await sql`
+    delete from data_flows where gated_at < now() - ${olderThanSeconds} * interval '1 second' and not exists (
+      select from unexamined_flows where (gated_at, position) = (data_flows.gated_at, data_flows.position))`;
+}
+
+function hashesIn(hex: string): string[] {
+  return hex.match(/.{64}/g) ?? [];
 }

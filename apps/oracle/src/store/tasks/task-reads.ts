@@ -1,9 +1,11 @@
+import type { Fragment } from 'postgres';
 import type { Tuple } from '#protocol/wire';
 import type { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Sql } from '../../platform/database/database.ts';
+import { isUnder } from '../gate/action-indexes.ts';
+import { evidenceOfAction, withPresentCost, type ActionRecord } from '../gate/action-record.ts';
 import { withBodies } from '../ledger/bodies.ts';
 import { parseTuple } from '../ledger/tuple-reads.ts';
-import type { Row } from '../schema/rows.ts';
 
 /** The types of ledger entry that are written for each call, and not for the task as a whole. */
 const PER_CALL = [
@@ -20,10 +22,7 @@ export interface TaskKey {
   agentId: string;
 }
 
-type RunAction = Pick<
-  Row<'Action'>,
-  'decision' | 'monitorId' | 'evidenceHash' | 'evidenceKey' | 'shortfalls'
->;
+type RunAction = Pick<ActionRecord, 'decision' | 'monitorId' | 'evidence'>;
 
 interface ActionCounts {
   permitted: number;
@@ -55,19 +54,23 @@ export async function readTaskTuples(
   return { tuples, truncated: tuples.length < rows.length };
 }
 
-export async function countActions(sql: Sql, { taskId, agentId }: TaskKey): Promise<ActionCounts> {
+export async function countActions(sql: Sql, task: TaskKey): Promise<ActionCounts> {
   const [counts] = await sql<[ActionCounts]>`
     select count(dct_id) as permitted, count(refusal) as denied, count(*) filter (where decision = 'OBSERVED') as observed,
-      count(dct_id) filter (where evidence_hash is null) as without_evidence
-    from actions where agent_id = ${agentId} and task_id = ${taskId}`;
+      count(dct_id) filter (where not is_settled) as without_evidence
+    from (${withPresentCost(sql, sql`select * from actions where ${isOfTask(sql, task)}`)}) as actions`;
   return counts;
 }
 
 /** The calls that the gate permitted, or let run as observed calls. */
-export function readRunActions(sql: Sql, { taskId, agentId }: TaskKey): Promise<RunAction[]> {
+export function readRunActions(sql: Sql, task: TaskKey): Promise<RunAction[]> {
   return sql<RunAction[]>`
-    select decision, monitor_id, evidence_hash, evidence_key, shortfalls from actions
-    where agent_id = ${agentId} and task_id = ${taskId} and cost is not null`;
+    select decision, monitor_id, ${evidenceOfAction(sql)} as evidence from actions
+    where ${isOfTask(sql, task)} and cost is not null`;
+}
+
+function isOfTask(sql: Sql, { taskId, agentId }: TaskKey): Fragment {
+  return sql`${isUnder(sql, sql`agent_id`, sql`${agentId}`)} and task_id = ${taskId}`;
 }
 
 export async function wasBoundInTask(sql: Sql, intentId: string, taskId: string): Promise<boolean> {

@@ -20,9 +20,9 @@ export function expectGateRecord(tuple: Tuple | null | undefined): GateRecord {
 
 /** The call and its outcome are read from the signed tuples, not from the row's copies. */
 export function actionView(action: ActionRecord, tuples: TuplesById, lineage: Lineage): Action {
-  const { dctId, evidenceTupleId } = action;
+  const { dctId } = action;
   const gate = expectGateRecord(tuples.get(action.gateTupleId));
-  const evidence = evidenceTupleId === null ? null : expectTuple(tuples.get(evidenceTupleId), 'EVIDENCE');
+  const evidence = action.evidence && expectTuple(tuples.get(action.evidence.tupleId), 'EVIDENCE');
   const { details } = gate.tuple_data;
   const { tool, scope, arguments_hash, cost, marks = [], destination = 'external', marked_by = {} } = details;
   return {
@@ -49,12 +49,12 @@ export function actionView(action: ActionRecord, tuples: TuplesById, lineage: Li
     cost,
     reserved: wasLetThrough(action) ? cost : {},
     spent: evidence && settledCost(cost, evidence.tuple_data),
-    shortfalls: action.shortfalls,
+    shortfalls: action.evidence?.shortfalls ?? [],
     created_at: action.createdAt.toISOString(),
     dct: dctId === null ? null : expectTuple(tuples.get(dctId), 'DCT.action'),
     gate,
     evidence,
-    evidence_key: action.evidenceKey,
+    evidence_key: action.evidence?.signerKey ?? null,
   };
 }
 

@@ -8,7 +8,7 @@ import { badCursor, scanPage } from '../../../platform/http/paging.ts';
 import { notFound } from '../../../platform/http/problem.ts';
 import { tuplesById } from '../../../store/ledger/tuple-reads.ts';
 import { readActionBatch, type ActionCursor } from '../../../store/gate/action-list.ts';
-import { findAction, tupleIdsOf, type ActionRecord } from '../../../store/gate/action-record.ts';
+import { readAction, tupleIdsOf, type ActionRecord } from '../../../store/gate/action-record.ts';
 import { readUsage } from '../../../store/gate/usage.ts';
 import { assertNotSealed } from '../../access/superiors.ts';
 import { actionSearchFor } from './action-search.ts';
@@ -25,7 +25,7 @@ export class ActionsService {
   constructor(private readonly database: Database) {}
 
   async get(caller: Caller, id: string): Promise<Action> {
-    const action = await findAction(this.database.prisma, id);
+    const action = await readAction(this.database.sql, id);
     const found = action && { action, lineage: await loadLineage(this.database.sql, action.agentId) };
     if (!found || !mayRead(caller, found)) throw notFound('action');
     assertNotSealed(caller, found.lineage);

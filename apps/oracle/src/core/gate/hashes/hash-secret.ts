@@ -52,11 +52,13 @@ export class HashSecret implements OnModuleInit {
   }
 
   /**
-   * A request's hash would let its arguments be guessed, so a keyed tag is stored in its place. Release 0.1.0
-   * stored the hash itself, so a hash that equals `stored` is returned as it is.
+   * A request's hash would let its arguments be guessed, so a keyed tag is stored in its place, cut to 128 bits.
+   * Release 0.1.0 stored the hash itself, so a hash that equals `stored` is returned as it is.
    */
   requestTag(requestHash: string | null, stored?: string | null): string | null {
-    return requestHash === null || requestHash === stored ? requestHash : this.#tag('request', requestHash);
+    return requestHash === null || requestHash === stored
+      ? requestHash
+      : this.#tag('request', requestHash).slice(0, 32);
   }
 
   #tag(use: string, ...parts: unknown[]): string {

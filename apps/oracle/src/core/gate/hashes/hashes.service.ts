@@ -1,12 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { hashKeyRefusal, mayReadSalts, mayReadTasks, subjectOf } from '#protocol/authority';
 import type { AgentSalt, HashKey, HashKeyRequest, Salts } from '#protocol/wire';
-import {
-  findAction,
-  readAction,
-  wasLetThrough,
-  type ActionRecord,
-} from '../../../store/gate/action-record.ts';
+import { readAction, wasLetThrough, type ActionRecord } from '../../../store/gate/action-record.ts';
 import { claimsOf, readPresented } from '../monitor-tokens/presented.ts';
 import { loadLineage, type AgentLineage } from '../../../store/lineage/lineages.ts';
 import { assertNotSealed } from '../../access/superiors.ts';
@@ -30,7 +25,7 @@ export class HashesService {
   ) {}
 
   async salts(caller: Caller, actionId: string): Promise<Salts> {
-    const action = await findAction(this.database.prisma, actionId);
+    const action = await readAction(this.database.sql, actionId);
     if (!action) throw notFound('action');
     const lineage = await loadLineage(this.database.sql, action.agentId);
     if (!mayReadSalts(caller, action)) {
@@ -85,5 +80,5 @@ export class HashesService {
 }
 
 function awaitsEvidence(action: ActionRecord): boolean {
-  return wasLetThrough(action) && !action.evidenceHash;
+  return wasLetThrough(action) && !action.evidence;
 }

@@ -4,7 +4,7 @@ import { keyedHash, type MarkedBy } from '#protocol/wire';
 import { Vault } from '../../../platform/crypto/vault.ts';
 import { Database, type Sql } from '../../../platform/database/database.ts';
 import type { Transaction } from '../../../store/commit/transaction.ts';
-import { markOutputs, readOutputMarks } from '../../../store/gate/marks.ts';
+import { readOutputMarks } from '../../../store/gate/marks.ts';
 import type { AgentPlace } from '../../../store/lineage/agent-record.ts';
 import { readPrincipal } from '../../../store/principals/principal-record.ts';
 
@@ -43,8 +43,9 @@ export class MarkedData {
   ): void {
     if (Object.keys(markedBy).length === 0) return;
     const key = this.vault.hashKey(rootPrincipalId);
-    const hashes = tellingHashes(key, outputs).map((hash) => keyedHash(key, hash));
-    if (hashes.length > 0) markOutputs(tx, { rootPrincipalId, chainId: path[0], markedBy }, hashes);
+    const marked = { root_principal_id: rootPrincipalId, chain_id: path[0], marked_by: markedBy };
+    for (const hash of tellingHashes(key, outputs))
+      tx.calls.outputs.push({ ...marked, hash: keyedHash(key, hash) });
   }
 
   /** An input was keyed once more than the output that it matches, or as often, or once less. */

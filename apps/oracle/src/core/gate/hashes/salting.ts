@@ -35,7 +35,11 @@ export class Salting {
 
   /** For a DCT. Whether its call needs approval may depend on what only the gate will know. */
   forDct(sql: Sql, lineage: Lineage, stated: StatedCall): Promise<Salted> {
-    const call = { agentId: subjectOf(lineage).id, stated, needsApproval: needsCallApproval(lineage, stated) };
+    const call = {
+      agentId: subjectOf(lineage).id,
+      stated,
+      needsApproval: needsCallApproval(lineage, stated),
+    };
     return this.asAwaited(sql, call, mayNeedCallApproval(lineage, stated));
   }
 
@@ -44,7 +48,11 @@ export class Salting {
   }
 
   /** With the DCT's salt, if it is the call that the DCT names. */
-  async pinnedBy(sql: Sql, dct: ActionDctTuple, { agentId, stated, needsApproval }: Unsalted): Promise<Salted> {
+  async pinnedBy(
+    sql: Sql,
+    dct: ActionDctTuple,
+    { agentId, stated, needsApproval }: Unsalted,
+  ): Promise<Salted> {
     const awaitedCall = needsApproval ? this.secret.callTag(agentId, stated) : null;
     const pinned = this.with(stated, await seedOf(sql, dct), awaitedCall);
     const isNamed = pinned.call.arguments_hash === dct.tuple_data.arguments_hash;
@@ -52,11 +60,17 @@ export class Salting {
   }
 
   /** With the salt of an earlier attempt that awaits approval, if there is one. */
-  private async asAwaited(sql: Sql, { agentId, stated, needsApproval }: Unsalted, mayBe: boolean): Promise<Salted> {
+  private async asAwaited(
+    sql: Sql,
+    { agentId, stated, needsApproval }: Unsalted,
+    mayBe: boolean,
+  ): Promise<Salted> {
     if (!mayBe) return this.fresh(stated);
     const tag = this.secret.callTag(agentId, stated);
     const kept = await readAwaitedSeed(sql, agentId, { tag, digest: stated.digest });
-    return kept ? this.with(stated, kept.seed, tag) : this.with(stated, randomUUID(), needsApproval ? tag : null);
+    return kept
+      ? this.with(stated, kept.seed, tag)
+      : this.with(stated, randomUUID(), needsApproval ? tag : null);
   }
 
   private with(stated: StatedCall, saltSeed: string | null, awaitedCall: string | null): Salted {
