@@ -15,7 +15,14 @@ const provider = useIdentityProvider();
 const bench = useBench();
 const open = useBrowser();
 const visit = (path = '') => open(`${oracle.admin.url}/console/${path}`, { allowed: [provider.url] });
-beforeAll(() => provider.trustedBy(oracle.admin, { groups: [{ group: 'on-call', roles: ['admin'] }] }));
+beforeAll(() =>
+  provider.trustedBy(oracle.admin, {
+    groups: [
+      { group: 'on-call', roles: ['admin'] },
+      { group: 'staff', grants: ['READ:crm'] },
+    ],
+  }),
+);
 
 test('every address of the console gets its page under a strict policy, and its files last', async () => {
   const anyone = oracle.admin.as(undefined);
@@ -46,6 +53,68 @@ testInBrowser(
     await succeeding(session.get('/v1/principals/me'));
     await page.getByRole('button', { name: 'Sign out' }).click();
     await eventually(async () => expect((await session.get('/v1/principals/me')).status).toBe(401));
+    await page.reload();
+    await page.getByRole('heading', { name: 'Sign in' }).waitFor();
+    expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  },
+);
+
+testInBrowser(
+  "the issuer's refusal is shown, and another try signs in with just the person's own rights",
+  async () => {
+    const page = await visit('chains');
+    const addresses = [];
+    page.on('request', (request) => request.isNavigationRequest() && addresses.push(new URL(request.url())));
+    await page.getByRole('button', { name: 'Continue with Example staff' }).click();
+    await page.getByRole('button', { name: 'Cancel' }).click();
+    await page.getByRole('alert').getByText('The issuer refused: The person said no.').waitFor();
+    expect(page.url()).toBe(`${oracle.admin.url}/console/chains`);
+    expect(Object.fromEntries(addresses[0].searchParams)).toMatchObject({
+      response_type: 'code',
+      code_challenge_method: 'S256',
+      redirect_uri: `${oracle.admin.url}/console/`,
+    });
+
+    await page.getByRole('button', { name: 'Continue with Example staff' }).click();
+    await page.getByLabel('Account').fill(provider.account(['staff'], 'visitor'));
+    await page.keyboard.press('Enter');
+    await page.getByRole('link', { name: 'visitor@example.com' }).waitFor();
+    const tabs = await page.getByRole('navigation', { name: 'Console' }).getByRole('link').allInnerTexts();
+    expect(tabs.map((tab) => tab.trim())).toEqual(['Overview', 'Chains', 'Review', 'Activity', 'Verify']);
+
+    // The answer that signed them in, as the browser's history holds it, is good for nothing more.
+    await page.getByRole('button', { name: 'Sign out' }).click();
+    await page.goto(addresses.findLast(({ searchParams }) => searchParams.has('code')).href);
+    await page.getByRole('alert').getByText('did not start in this tab').waitFor();
+  },
+);
+
+testInBrowser('a person with no group that the Oracle knows is told so, and gets no session', async () => {
+  const page = await visit();
+  await page.getByRole('button', { name: 'Continue with Example staff' }).click();
+  await page.getByLabel('Account').fill(provider.account(['unmapped']));
+  await page.keyboard.press('Enter');
+  await page.getByRole('alert').getByText('group').waitFor();
+  expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+});
+
+testInBrowser(
+  'a person who is disabled here is signed out, and refused though the issuer vouches for them',
+  async () => {
+    const page = await visit();
+    await page.getByRole('button', { name: 'Continue with Example staff' }).click();
+    await page.getByLabel('Account').fill(provider.account(['on-call'], 'leaver'));
+    await page.keyboard.press('Enter');
+    await page.getByRole('link', { name: 'leaver@example.com' }).waitFor();
+    const [{ id }] = await oracle.admin.all('/v1/principals?q=leaver');
+    await succeeding(oracle.admin.patch(`/v1/principals/${id}`, { disabled: true }));
+    await page.getByRole('alert').getByText('Sign in again').waitFor();
+    await page.getByRole('button', { name: 'Continue with Example staff' }).click();
+    await page
+      .getByRole('alert')
+      .getByText(/disabled/i)
+      .waitFor();
+    expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
   },
 );
 

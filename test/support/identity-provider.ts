@@ -14,7 +14,8 @@ const CALLBACK = 'http://127.0.0.1/callback';
 const SCOPE = 'openid email groups';
 
 const LOGIN_PAGE = `<!doctype html><html lang="en"><title>Sign in</title><link rel="icon" href="data:,">
-<form><label>Account <input name="login"></label><button>Sign in</button></form>`;
+<form><label>Account <input name="login"></label><button>Sign in</button>
+<button name="cancel">Cancel</button></form>`;
 
 /**
  * A real OpenID provider on loopback. Its clients are `console`, which is public, and `confidential`; both
@@ -155,6 +156,10 @@ export class IdentityProvider {
     this.requests.push(pathname);
     if (this.isDown) return response.writeHead(502).end();
     if (!pathname.startsWith('/interaction/')) return this.provider.callback()(request, response);
+    if (searchParams.has('cancel')) {
+      const refusal = { error: 'access_denied', error_description: 'The person said no.' };
+      return this.provider.interactionFinished(request, response, refusal);
+    }
     const accountId = searchParams.get('login');
     if (!accountId) return response.writeHead(200, { 'content-type': 'text/html' }).end(LOGIN_PAGE);
     const { params } = await this.provider.interactionDetails(request, response);

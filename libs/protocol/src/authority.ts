@@ -255,6 +255,7 @@ export type { RULE_VARIABLES } from './decisions/rule-variables.ts';
 export { Proposal } from './suggestions/proposal.ts';
 export {
   EVERYONE,
+  type CallToRecord,
   recordedCall,
   type RecordedAgent,
   type RecordedCall,

@@ -218,7 +218,8 @@ export {
   TokenQuery,
   TokenRequest,
 } from './wire/oauth.ts';
-export { DEFAULT_POLICY, patchedPolicy, PatchedPolicy, Policy, PolicyPatch } from './wire/policy.ts';
+export { DEFAULT_POLICY } from './wire/default-policy.ts';
+export { patchedPolicy, PatchedPolicy, Policy, PolicyPatch } from './wire/policy.ts';
 export {
   Admission,
   AdmissionRequest,

@@ -1,3 +1,4 @@
+import { useSyncExternalStore } from 'react';
 import { Store } from './store.ts';
 
 /** A `Date` header has whole seconds, and takes a while to come. */
@@ -15,4 +16,9 @@ export function setClockBy({ headers }: Response): void {
 
 export function useNow(): number {
   return now.use();
+}
+
+/** In UTC, like 2026-03-19. Unlike `useNow`, it draws its component again only at midnight. */
+export function useToday(): string {
+  return useSyncExternalStore(now.subscribe, () => new Date(now.get()).toISOString().slice(0, 10));
 }

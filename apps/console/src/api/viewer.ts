@@ -7,6 +7,7 @@ export interface Viewer {
   isAdmin: boolean;
   oversees: boolean;
   reviews: boolean;
+  readsRules: boolean;
 }
 
 export function viewerOf(me: Principal): Viewer {
@@ -16,6 +17,7 @@ export function viewerOf(me: Principal): Viewer {
     isAdmin,
     oversees: isAdmin || me.roles.includes('auditor') || me.roles.includes('forensics'),
     reviews: isAdmin || me.roles.includes('reviewer'),
+    readsRules: isAdmin || me.roles.includes('reviewer') || me.roles.includes('auditor'),
   };
 }
 

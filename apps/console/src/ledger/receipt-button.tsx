@@ -2,6 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { Download } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api, byId, read } from '../api/client.ts';
+import { save } from '../ui/download.ts';
 import { Failure } from '../ui/states.tsx';
 
 const ROUTES = {
@@ -9,8 +10,6 @@ const ROUTES = {
   task: '/v1/tasks/{id}/receipt',
   chain: '/v1/chains/{id}/receipt',
 } as const;
-
-const KEEP_URL_MS = 60_000;
 
 interface Props {
   kind: keyof typeof ROUTES;
@@ -38,10 +37,4 @@ export function ReceiptButton({ kind, id, compact }: Props): ReactNode {
       <Failure error={download.error} />
     </>
   );
-}
-
-function save(name: string, content: Blob): void {
-  const href = URL.createObjectURL(content);
-  Object.assign(document.createElement('a'), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), KEEP_URL_MS);
 }

@@ -48,6 +48,26 @@ export function Preview({ dryRun: { query, answer }, isAlarming, children }: Pro
   );
 }
 
+/** The same, for an edit whose dry run is asked for with a button. `children` say what it does if nobody loses by it. */
+export function Foreseen({
+  impact,
+  children,
+}: {
+  impact: Impact | undefined;
+  children: ReactNode;
+}): ReactNode {
+  if (!impact) return null;
+  const isHarmless = impact.total === 0 && impact.exact;
+  return (
+    <div className={`impact ${impact.total > 0 ? 'bad' : 'plain'}`} role="status">
+      <small>
+        <FlaskConical /> A dry run. Nothing has changed.
+      </small>
+      {isHarmless ? children : <Reach impact={impact} />}
+    </div>
+  );
+}
+
 function Reach({ impact }: { impact: Impact }): ReactNode {
   const { total, agents, exact, co_sponsored } = impact;
   const coSponsored = agents.filter((agent) => agent.co_sponsored);

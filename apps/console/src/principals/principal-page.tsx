@@ -7,6 +7,8 @@ import { useChains } from '../api/queries.ts';
 import type { Cascade, Impact, Principal } from '../api/types.ts';
 import { sourceOf } from '../api/versions.ts';
 import { useViewer } from '../api/viewer.ts';
+import { LimitsCard } from '../limits/limits-card.tsx';
+import { TermsPanel } from '../limits/terms-panel.tsx';
 import { CascadeProgress } from '../orders/cascade-progress.tsx';
 import { OrderPanel } from '../orders/order-panel.tsx';
 import { ChainTable } from '../tree/chains-page.tsx';
@@ -24,7 +26,7 @@ import { modeInWords } from './mode-field.tsx';
 import { ModePanel } from './mode-panel.tsx';
 
 export function PrincipalPage({ id, step }: { id: string; step: string | undefined }): ReactNode {
-  const { me } = useViewer();
+  const { me, isAdmin } = useViewer();
   const source = sourceOf(['principal', id], () =>
     id === me.id ? api.GET('/v1/principals/me') : api.GET('/v1/principals/{id}', byId(id)),
   );
@@ -46,6 +48,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
         editable && (
           <>
             {step === 'grants' && <GrantsPanel principal={editable} back={back} onPreview={setImpact} />}
+            {step === 'terms' && isAdmin && <TermsPanel principal={editable} back={back} />}
             {step === 'mode' && <ModePanel principal={editable} back={back} />}
             {step === 'key' && <KeyPanel principal={editable} back={back} />}
             {step === 'enable' && <EnablePanel principal={editable} back={back} />}
@@ -67,6 +70,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
         {({ value }) => (
           <>
             <Authority principal={value} />
+            <LimitsCard principal={value} />
             <Card title="Chains">
               <ChainTable query={chains} hits={impact && new Hits(impact)} />
             </Card>

@@ -77,7 +77,7 @@ function Brand(): ReactNode {
 
 function Navigation(): ReactNode {
   const [location] = useLocation();
-  const { oversees } = useViewer();
+  const { isAdmin, oversees, readsRules } = useViewer();
   const { size } = useQueue();
   const tab = (href: string, covers: RegExp, label: ReactNode): ReactNode => (
     <Link href={href} aria-current={covers.test(location) ? 'page' : undefined}>
@@ -93,8 +93,11 @@ function Navigation(): ReactNode {
         /^\/review/,
         <>Review {size && size !== '0' && <span className="tally">{size}</span>}</>,
       )}
+      {tab('/activity', /^\/activity/, 'Activity')}
       {oversees && tab('/ledger', /^\/(ledger|tasks)/, 'Ledger')}
       {oversees && tab('/principals', /^\/principals/, 'Principals')}
+      {readsRules && tab('/rules', /^\/rules/, 'Rules')}
+      {isAdmin && tab('/policy', /^\/policy/, 'Policy')}
       {tab('/verify', /^\/verify/, 'Verify')}
     </nav>
   );

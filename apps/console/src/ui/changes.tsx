@@ -4,13 +4,7 @@ import { sentence } from './words.ts';
 
 /** What differs between two JSON values, member by member. */
 export function Changes({ before, after }: { before: unknown; after: unknown }): ReactNode {
-  const [old, present] = [new Map(leavesOf(before)), new Map(leavesOf(after))];
-  const changes = [...new Set([...old.keys(), ...present.keys()])].flatMap((name) => {
-    const [was = [], is = []] = [old.get(name), present.get(name)];
-    const lost = was.filter((value) => !is.includes(value));
-    const gained = is.filter((value) => !was.includes(value));
-    return lost.length + gained.length > 0 ? [{ name, lost, gained }] : [];
-  });
+  const changes = changesBetween(before, after);
   if (changes.length === 0) return <p>The change is to something that is not shown, such as a key.</p>;
   return (
     <dl className="changes">
@@ -25,6 +19,23 @@ export function Changes({ before, after }: { before: unknown; after: unknown }):
       ))}
     </dl>
   );
+}
+
+export function differs(before: unknown, after: unknown): boolean {
+  return changesBetween(before, after).length > 0;
+}
+
+function changesBetween(
+  before: unknown,
+  after: unknown,
+): { name: string; lost: string[]; gained: string[] }[] {
+  const [old, present] = [new Map(leavesOf(before)), new Map(leavesOf(after))];
+  return [...new Set([...old.keys(), ...present.keys()])].flatMap((name) => {
+    const [was = [], is = []] = [old.get(name), present.get(name)];
+    const lost = was.filter((value) => !is.includes(value));
+    const gained = is.filter((value) => !was.includes(value));
+    return lost.length + gained.length > 0 ? [{ name, lost, gained }] : [];
+  });
 }
 
 function Values({

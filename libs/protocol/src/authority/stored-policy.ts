@@ -1,4 +1,5 @@
-import { DEFAULT_POLICY, patchedPolicy, Policy, PolicyPatch } from '../wire/policy.ts';
+import { DEFAULT_POLICY } from '../wire/default-policy.ts';
+import { patchedPolicy, Policy, PolicyPatch } from '../wire/policy.ts';
 import type { Refusal } from '../wire/refusal.ts';
 
 const unreadable = new WeakMap<Policy, string[]>();

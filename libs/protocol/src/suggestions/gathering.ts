@@ -1,7 +1,12 @@
 // What a suggestion is made from. The command line and the console both gather it here, so that they agree.
-import type { Action } from '../wire/actions.ts';
 import type { Agent } from '../wire/agents.ts';
-import { recordedCall, type RecordedAgent, type RecordedCall, type Records } from './recording.ts';
+import {
+  recordedCall,
+  type CallToRecord,
+  type RecordedAgent,
+  type RecordedCall,
+  type Records,
+} from './recording.ts';
 
 const CHAINS_AT_ONCE = 8;
 
@@ -9,7 +14,7 @@ type ListedAgent = RecordedAgent & Pick<Agent, 'created_at' | 'withheld'>;
 
 export interface RecordSource {
   /** Oldest first. */
-  actions: AsyncIterable<Action> | Iterable<Action>;
+  actions: AsyncIterable<CallToRecord> | Iterable<CallToRecord>;
   agentsOf(chainId: string): AsyncIterable<ListedAgent>;
   /** Leaves out the people whose grants may not be read. */
   grantsOf(people: Set<string>): Promise<Records['grants']>;

@@ -61,7 +61,21 @@ const FIXED_BY_A_PROPOSAL: readonly string[] = [
   'APPROVAL_REQUIRED',
 ] satisfies RefusalCode[];
 
-export function recordedCall(action: Action): RecordedCall {
+/** What is read of an action. */
+export type CallToRecord = Pick<
+  Action,
+  | Exclude<keyof RecordedCall, 'isDenied' | 'held' | 'settled'>
+  | 'chain_id'
+  | 'decision'
+  | 'spent'
+  | 'would_hold'
+  | 'marked_by'
+  | 'would_refuse'
+> & {
+  evidence: { time: string } | null;
+};
+
+export function recordedCall(action: CallToRecord): RecordedCall {
   const { id, agent_id, tool, scope, cost, created_at, decision, would_refuse, evidence, spent } = action;
   const isBarred =
     would_refuse !== null &&

@@ -18,6 +18,7 @@ interface Call {
   scope: string[];
   arguments?: object;
   cost?: { usd_cents: number };
+  observe?: boolean;
 }
 
 /** Builds the sample company through the API, as its own agents would. */

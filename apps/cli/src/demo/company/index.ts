@@ -3,13 +3,15 @@ import type { Outsider } from '../acts/gate.ts';
 import type { Stage } from '../stage/stage.ts';
 import { CLOSE, FRAUD, INCIDENT, SUPPORT } from './chains.ts';
 import { Company } from './company.ts';
+import { observeSales } from './observed.ts';
 
 const HOUR = 3600;
 
-/** Fills the Oracle with a working day: four busy chains, and things that wait for a person. */
+/** Fills the Oracle with a working day: five busy chains, and things that wait for a person. */
 export async function populate(stage: Stage, monitor: Outsider): Promise<void> {
   const company = new Company(stage, monitor);
   await stage.admin.send('PATCH', '/v1/policy', { coherence: { mode: 'review' } });
+  await observeSales(stage, company);
   for (const chain of [FRAUD, INCIDENT, SUPPORT, CLOSE]) await company.open(chain);
   await holdIntents(company);
   await awaitApproval(stage, company);
