@@ -6743,14 +6743,15 @@ components:
               - sealed
               - terminated
               - suspended
+              - locked
               - reinstated
               - grace
               - blocked
               - narrowed
               - gated
-            description: "`grace`: it enters a grace period, or its deadline comes sooner. `blocked`: it keeps its status,
-              but can no longer act. `narrowed`: its ceiling is lowered. `gated`: it loses checks and OAuth
-              tokens."
+            description: "`locked`: it is suspended already, and can no longer be reinstated. `grace`: it enters a grace
+              period, or its deadline comes sooner. `blocked`: it keeps its status, but can no longer act.
+              `narrowed`: its ceiling is lowered. `gated`: it loses checks and OAuth tokens."
           additionalProperties:
             type: integer
           description: That total, by what would happen to each.
@@ -6771,14 +6772,15 @@ components:
                   - sealed
                   - terminated
                   - suspended
+                  - locked
                   - reinstated
                   - grace
                   - blocked
                   - narrowed
                   - gated
-                description: "`grace`: it enters a grace period, or its deadline comes sooner. `blocked`: it keeps its status,
-                  but can no longer act. `narrowed`: its ceiling is lowered. `gated`: it loses checks and
-                  OAuth tokens."
+                description: "`locked`: it is suspended already, and can no longer be reinstated. `grace`: it enters a grace
+                  period, or its deadline comes sooner. `blocked`: it keeps its status, but can no longer act.
+                  `narrowed`: its ceiling is lowered. `gated`: it loses checks and OAuth tokens."
               status:
                 type: string
                 enum:

@@ -49,7 +49,7 @@ describe('with no worker', () => {
       { reinstated: 1, terminated: 1 },
       { suspended: 1, grace: 1 },
       { suspended: 1, grace: 1 },
-      { suspended: 3 },
+      { suspended: 3, locked: 1 },
       { blocked: 1 },
     ]);
     expect(await oracle.sql(STATE)).toEqual(before);

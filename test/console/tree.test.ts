@@ -125,6 +125,7 @@ testInBrowser(
     await page.keyboard.press('Escape');
     await page.locator('[role=tree]:focus').waitFor();
     await panel.getByRole('link', { name: 'Reinstate' }).press('Enter');
+    await page.getByText('2 would be terminated, for good').waitFor();
     await page.getByLabel('Reason').fill('A false alarm.');
     await page.keyboard.press('Enter');
     await agentIn(page, 'crm').getByText('Terminated').waitFor();

@@ -70,6 +70,9 @@ class Trial {
   /** By cascade, what its dry run counted. */
   readonly counted = new Map<string, number>();
   readonly principalIds: string[] = [];
+  /** By person, those of both their principals. */
+  private readonly uris = new Map<string, string[]>();
+  private readonly lockedIds = new Set<string>();
   compared = 0;
 
   async play(step: Step): Promise<void> {
@@ -77,18 +80,20 @@ class Trial {
     if (order) await this.compare(step, order);
     else await this.service.perform(step);
     const outcome = apply(this.world, step);
-    if (step.op === 'register') await this.link(this.service.get(step.person).id);
+    if (step.op === 'register') await this.link(step.person);
     if (step.op === 'spawn' && outcome === 'done' && !step.coSponsor) await this.addTwin(step);
     if (!rig.isPaused) await rig.caughtUp();
   }
 
   /** Gives the person a second principal with a chain, which the model knows nothing of. */
-  private async link(id: string): Promise<void> {
+  private async link(name: string): Promise<void> {
+    const { id, made } = this.service.get(name);
     const { person } = await line(rig.oracle.admin);
     await rig.oracle.sql(`
       update principals set same_as = array_remove('{${id},${person.id}}'::uuid[], id)
       where id in ('${id}', '${person.id}')`);
     this.principalIds.push(id, person.id);
+    this.uris.set(name, [made.principal, person.made.principal]);
   }
 
   /** A dry run judges like siblings as one. Whatever then happens to one of them must tell them apart. */
@@ -118,7 +123,8 @@ class Trial {
     if (result.status !== 200) return;
 
     const changed = (await this.views()).flatMap((is, index) => {
-      const outcome = outcomeOf(before[index], is);
+      const isLocked = step.op === 'lockdown' && this.locks(step.person, is);
+      const outcome = outcomeOf(before[index], is) ?? (isLocked ? 'locked' : undefined);
       return outcome ? [`${is.id} ${outcome} ${is.status}`] : [];
     });
     const { impact, affected, dry_run: _dryRun, affected_ids: _ids, ...foreseen } = preview.body;
@@ -130,6 +136,13 @@ class Trial {
     if ('kind' in result.body && !result.body.repeated && step.op !== 'lockdown')
       this.counted.set(result.body.id, affected);
     this.compared += changed.length;
+  }
+
+  /** Whether this lockdown is the first to reach the agent, and finds it suspended. No view shows that. */
+  private locks(person: string, { id, status, sealed, root_principal }): boolean {
+    if (!this.uris.get(person)!.includes(root_principal) || this.lockedIds.has(id)) return false;
+    this.lockedIds.add(id);
+    return status === 'suspended' && !sealed;
   }
 
   /** The model's agent may have been refused here, for want of the stake that a twin holds. */

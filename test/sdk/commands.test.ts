@@ -115,6 +115,9 @@ test('narrow and revoke change nothing on a dry run, and take effect otherwise',
   expect((await child.refresh()).status).toBe('suspended');
   expect((await command(apiKey, 'revoke', root.id, '--reason', 'Off')).stdout).toContain('is revoked');
   expect((await root.refresh()).status).toBe('suspended');
+  expect((await command(apiKey, 'revoke', root.id, '--reason', 'Again')).stdout).toMatch(
+    /^Nothing changed.* revoked already.*: Off\nYour reason is on record/,
+  );
 });
 
 test('review lists the held intents, and decides them', async () => {

@@ -112,6 +112,21 @@ def test_without_notices_a_refused_call_declares_again_by_itself(person, monitor
     assert monitor.run(child, lambda: 1, tool="read", scope=["READ:crm:revenue"]) == 1
 
 
+def test_each_order_has_a_dry_run(root):
+    child = root.spawn(scope=["READ:crm"])
+    previews = [
+        child.narrow(scope="READ:crm:revenue", reason="Audit", dry_run=True),
+        child.revoke(reason="Audit", dry_run=True),
+        child.terminate(dry_run=True),
+    ]
+    assert [each["impact"]["outcomes"] for each in previews] == [
+        {"narrowed": 1},
+        {"suspended": 1},
+        {"terminated": 1},
+    ]
+    assert child.refresh()["effective_scope"] == ["READ:crm"]
+
+
 def test_a_self_held_parent_signs_what_it_asked_for(root):
     parent = root.spawn(scope=["READ:crm"])
     options = {"name": "Zoë's reader/1", "ttl_seconds": 600, "terms": {"budget": {"rows": 5}}}

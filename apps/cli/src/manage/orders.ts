@@ -63,18 +63,38 @@ function requestOf({ reason, grace, dryRun }: OrderOptions): RevokeRequest {
 }
 
 function report(format: Format, cascade: Cascade, what: string): void {
-  const { id, agent_id, affected, affected_ids = [], deadline } = cascade;
+  const lost = cascade.lost?.length ? [`Lost, wholly or in part: ${cascade.lost.join(', ')}`] : [];
+  const mismatch = cascade.unmatched?.length ? [mismatchOf(cascade)] : [];
+  print(format, cascade, [...outcomeLines(cascade, what), ...lost, ...mismatch]);
+}
+
+function outcomeLines(cascade: Cascade, what: string): string[] {
+  const { id, agent_id, deadline, dry_run } = cascade;
+  if (cascade.repeated) return repeatLines(cascade, what);
+  if (dry_run)
+    return [`Dry run: nothing changed. Agent ${agent_id} would be ${what}.`, ...reachLines(cascade)];
+  return [`Agent ${agent_id} is ${what} (cascade ${id}).`, `Grace for those below it ends at ${deadline}.`];
+}
+
+function repeatLines(
+  { id, agent_id, actor, reason, dry_run, reason_recorded }: Cascade,
+  what: string,
+): string[] {
+  const recorded = dry_run
+    ? 'The order would only record your reason.'
+    : `Your reason is on record (cascade ${id}).`;
+  return [
+    `${dry_run ? 'Dry run: nothing' : 'Nothing'} changed. Agent ${agent_id} was ${what} already, by ${actor}: ${reason}`,
+    reason_recorded ? recorded : 'A new reason is not recorded: you have added too many to that order.',
+  ];
+}
+
+function reachLines({ kind, affected, affected_ids = [], impact }: Cascade): string[] {
   const unlisted = (affected ?? 0) - affected_ids.length;
-  const foreseen = [
-    `Dry run: nothing changed. Agent ${agent_id} would be ${what}.`,
-    `Agents below it that would lose authority: ${affected}`,
+  return [
+    `Agents below it that would lose authority: ${impact?.exact === false ? 'at least ' : ''}${affected}`,
     ...affected_ids.map((hit) => `  ${hit}`),
     ...(unlisted > 0 ? [`  and ${unlisted} more`] : []),
+    ...(kind === 'revoke' && affected ? ['It could be reinstated, but they could not be brought back.'] : []),
   ];
-  const done = [
-    `Agent ${agent_id} is ${what} (cascade ${id}).`,
-    `Grace for those below it ends at ${deadline}.`,
-  ];
-  const mismatch = cascade.unmatched?.length ? [mismatchOf(cascade)] : [];
-  print(format, cascade, [...(cascade.dry_run ? foreseen : done), ...mismatch]);
 }

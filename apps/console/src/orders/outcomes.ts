@@ -5,6 +5,7 @@ export const OUTCOMES: Record<Outcome, { mark: string; fate: string }> = {
   sealed: { mark: 'Seals', fate: 'be sealed, for good' },
   terminated: { mark: 'Ends', fate: 'be terminated, for good' },
   suspended: { mark: 'Hit', fate: 'be suspended' },
+  locked: { mark: 'Locks', fate: 'stay suspended, and could never be reinstated' },
   grace: { mark: 'Hit', fate: 'stop at once, with a grace period' },
   blocked: { mark: 'Hit', fate: 'no longer be able to act' },
   narrowed: { mark: 'Less scope', fate: 'go on, with less scope' },

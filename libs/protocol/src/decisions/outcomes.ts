@@ -5,6 +5,7 @@ import { fits } from '../scopes/algebra.ts';
 import type { Outcome } from '../wire/impact.ts';
 import type { AgentStatus } from '../wire/vocabulary.ts';
 import { gateRequirement } from './proofs.ts';
+import { isLockedDown } from './supervision.ts';
 
 /** How one agent fares under a change. */
 export interface Fate {
@@ -20,8 +21,10 @@ export function fateOf(before: Lineage, after: Lineage): Fate {
   const [was, is] = [standingOf(before), standingOf(after)];
   const couldAct = was.effective.length > 0;
   const isGated = couldAct && !gateRequirement(before) && gateRequirement(after) !== undefined;
+  const isLocked = is.status === 'suspended' && !is.sealed && isLockedDown(after) && !isLockedDown(before);
+  const otherwise = isLocked ? 'locked' : isGated ? 'gated' : undefined;
   return {
-    outcome: changeOfStatus(was, is) ?? lossOfScope(was, is) ?? (isGated ? 'gated' : undefined),
+    outcome: changeOfStatus(was, is) ?? lossOfScope(was, is) ?? otherwise,
     status: is.status,
     loses: isGated || (couldAct && refusalToAct(is, was.effective) !== undefined),
   };

@@ -11,6 +11,7 @@ export const OUTCOMES = [
   'sealed',
   'terminated',
   'suspended',
+  'locked',
   'reinstated',
   'grace',
   'blocked',
@@ -21,7 +22,7 @@ export const OUTCOMES = [
 const Outcome = z
   .enum(OUTCOMES)
   .describe(
-    '`grace`: it enters a grace period, or its deadline comes sooner. `blocked`: it keeps its status, but can no longer act. `narrowed`: its ceiling is lowered. `gated`: it loses checks and OAuth tokens.',
+    '`locked`: it is suspended already, and can no longer be reinstated. `grace`: it enters a grace period, or its deadline comes sooner. `blocked`: it keeps its status, but can no longer act. `narrowed`: its ceiling is lowered. `gated`: it loses checks and OAuth tokens.',
   );
 export type Outcome = z.infer<typeof Outcome>;
 

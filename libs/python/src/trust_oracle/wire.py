@@ -489,7 +489,7 @@ class CascadeFurtherReasonsItem(TypedDict):
 
 class ImpactAgentsItem(TypedDict):
     id: str
-    outcome: Literal["sealed", "terminated", "suspended", "reinstated", "grace", "blocked", "narrowed", "gated"]
+    outcome: Literal["sealed", "terminated", "suspended", "locked", "reinstated", "grace", "blocked", "narrowed", "gated"]
     status: Literal["registered", "pending", "active", "grace", "suspended", "terminated"]
     co_sponsored: bool
 

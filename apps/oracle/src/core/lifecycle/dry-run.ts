@@ -108,8 +108,6 @@ function reachOf({ events, places, principals, policy }: Changes): Reach {
 /** Most events can do nothing more to an agent that has ended with all below it. */
 function whichCanChange(effects: ReturnType<typeof effectsOf>[]): Descendants {
   if (effects.some(({ seals }) => seals)) return 'all';
-  const terminates = effects.some(
-    ({ onAgent, onDescendants }) => onAgent === 'terminates' || onDescendants === 'terminated',
-  );
-  return terminates ? 'unterminated' : 'living';
+  const endsForGood = effects.some(({ isFinal, onDescendants }) => isFinal || onDescendants === 'terminated');
+  return endsForGood ? 'unterminated' : 'living';
 }
