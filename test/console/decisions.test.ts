@@ -258,7 +258,7 @@ testInBrowser('an approver with no role sees who asks, why it was held, and what
     .getByRole('navigation', { name: 'Decided cases' })
     .getByRole('link', { name: /Call refund.*treasurer.*Denied/ })
     .waitFor();
-  await page.getByText('They were deleted when the vote ended.').waitFor();
+  await page.getByText('They are not kept once the vote has ended.').waitFor();
   expect(await seriousFindings(page)).toEqual([]);
 });
 

@@ -142,7 +142,7 @@ function Arguments({ approval }: { approval: Approval }): ReactNode {
   const whyNone =
     approval.status === 'pending'
       ? 'Only its approvers, its agent and whoever supervises that agent see them.'
-      : 'They were deleted when the vote ended. The ledger has their hash.';
+      : 'They are not kept once the vote has ended. The ledger has their hash.';
   return (
     <Section title="The exact arguments">
       {approval.arguments === undefined ? (

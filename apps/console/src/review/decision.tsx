@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { ActStatus, useAct } from '../ui/act.tsx';
+import { lookOf } from '../ui/badge.tsx';
 import { lateResults } from './late-results.tsx';
 import { useShortcuts } from './shortcuts.ts';
 
@@ -10,6 +11,8 @@ export interface Choice {
   label: string;
   /** Such as "Approving". */
   doing: string;
+  /** How its result looks, so that a no does not come with a tick. */
+  state: string;
   key: string;
   look: 'primary' | 'danger' | 'wary' | '';
   /** Resolves with what came of it, as a sentence. */
@@ -58,9 +61,8 @@ export function Decision({ about, choices, version, onward }: Props): ReactNode 
   if (offered.length === 0 && !act.input) return null;
   return (
     <div className="decision" ref={self} tabIndex={-1}>
-      <ActStatus act={act} doing={act.input?.doing ?? ''}>
-        {act.result}
-      </ActStatus>
+      <ActStatus act={act} doing={act.input?.doing ?? ''} />
+      {act.input && act.result && <Result state={act.input.state}>{act.result}</Result>}
       {offered.length === 0 ? (
         !act.isPending && onward
       ) : (
@@ -78,6 +80,15 @@ export function Decision({ about, choices, version, onward }: Props): ReactNode 
         </>
       )}
     </div>
+  );
+}
+
+function Result({ state, children }: { state: string; children: string }): ReactNode {
+  const { tone, Icon } = lookOf(state);
+  return (
+    <p className={`callout ${tone}`} role="status">
+      <Icon /> {children}
+    </p>
   );
 }
 
@@ -110,7 +121,7 @@ function Buttons({ choices, disabled, onChoice }: ButtonsProps): ReactNode {
 
 export function approveOrDeny(send: (approve: boolean, note?: string) => Promise<string>): Choice[] {
   return [
-    { label: 'Approve', doing: 'Approving', key: 'a', look: 'primary', send: (note) => send(true, note) },
-    { label: 'Deny', doing: 'Denying', key: 'd', look: 'wary', send: (note) => send(false, note) },
+    { label: 'Approve', doing: 'Approving', state: 'approved', key: 'a', look: 'primary', send: (note) => send(true, note) },
+    { label: 'Deny', doing: 'Denying', state: 'denied', key: 'd', look: 'wary', send: (note) => send(false, note) },
   ];
 }

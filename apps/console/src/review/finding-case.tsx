@@ -12,7 +12,7 @@ import { Facts, Section } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { AgentLink, Scope, Text } from '../ui/text.tsx';
 import { Instant } from '../ui/time.tsx';
-import { count, sentence } from '../ui/words.ts';
+import { count, sentence, shortId } from '../ui/words.ts';
 import { askerFacts, AskerLink, personOf } from './asker.tsx';
 import { findingCase } from './cases.ts';
 import { Decision, type CaseProps, type Choice } from './decision.tsx';
@@ -79,8 +79,8 @@ function choicesOn({ id, members }: Finding): Choice[] {
     return confirm ? 'Confirmed. Its members are sealed.' : 'The finding is dismissed.';
   };
   return [
-    { label: 'Confirm and seal', doing: 'Sealing', key: 's', look: 'danger', send: review(true) },
-    { label: 'Dismiss', doing: 'Dismissing', key: 'x', look: '', send: review(false) },
+    { label: 'Confirm and seal', doing: 'Sealing', state: 'confirmed', key: 's', look: 'danger', send: review(true) },
+    { label: 'Dismiss', doing: 'Dismissing', state: 'dismissed', key: 'x', look: '', send: review(false) },
   ];
 }
 
@@ -112,7 +112,7 @@ function Flow({ finding }: { finding: Finding }): ReactNode {
               {agent_name === null ? (
                 <AgentLink id={agent_id} />
               ) : (
-                <AskerLink asker={{ ...finding, agent_id, agent_name }} />
+                <><AskerLink asker={{ ...finding, agent_id, agent_name }} /> <code title={agent_id}>{shortId(agent_id)}</code></>
               )}{' '}
               · <Text>{purpose ?? 'Sealed'}</Text>
             </div>

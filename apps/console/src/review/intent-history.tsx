@@ -3,15 +3,14 @@ import { Link } from 'wouter';
 import { api, read } from '../api/client.ts';
 import { usePaged } from '../api/paged.ts';
 import { useLedger } from '../api/queries.ts';
-import type { Intent } from '../api/types.ts';
+import type { Intent, LedgerItem } from '../api/types.ts';
 import { useViewer } from '../api/viewer.ts';
-import { summaryOfItem } from '../ledger/summary.ts';
 import { Badge } from '../ui/badge.tsx';
 import { Section } from '../ui/layout.tsx';
 import { Listed } from '../ui/states.tsx';
 import { Text } from '../ui/text.tsx';
 import { Ago } from '../ui/time.tsx';
-import { nameOf } from '../ui/words.ts';
+import { nameOf, sentence } from '../ui/words.ts';
 import {
   awaitsApprovers,
   isInDoubt,
@@ -46,20 +45,30 @@ function DeniedSpawns({ agentId }: Props): ReactNode {
         {(items) => (
           <ul className="rows">
             {items.map((item) => (
-              <li key={item.index} className="row">
-                <span className="what">
-                  <Link href={`/ledger/${item.index}`}>
-                    <Text>{summaryOfItem(item).detail}</Text>
-                  </Link>
-                  <small>{item.tuple && <Ago time={item.tuple.time} />}</small>
-                </span>
-                <Badge state="denied" />
-              </li>
+<DeniedSpawn key={item.index} item={item} />
             ))}
           </ul>
         )}
       </Listed>
     </Section>
+  );
+}
+
+function DeniedSpawn({ item: { index, tuple } }: { item: LedgerItem }): ReactNode {
+  if (tuple?.tuple_type !== 'SYSTEM') return null;
+  const { purpose, code } = tuple.tuple_data.details;
+  return (
+    <li className="row">
+      <span className="what">
+        <Link href={`/ledger/${index}`}>
+          <Text>{String(purpose)}</Text>
+        </Link>
+        <small>
+          {sentence(String(code))} · <Ago time={tuple.time} />
+        </small>
+        <Badge state="denied" />
+      </span>
+    </li>
   );
 }
 
@@ -106,6 +115,8 @@ function Row({ intent }: { intent: Intent }): ReactNode {
 
 function groundsOf(intent: Intent): string {
   const narrowers = narrowingRules(intent).map(({ name }) => name);
+  const { tokens } = intent.checks.scope_containment;
+  if (tokens) return `Beyond its scope: ${tokens.join(', ')}`;
   if (intent.detail && intent.status === 'denied' && intent.review?.approved !== false) return intent.detail;
   if (wasHeldForReview(intent)) return whyHeld(intent);
   if (awaitsApprovers(intent)) return 'It needs approval';

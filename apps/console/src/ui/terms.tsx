@@ -85,7 +85,7 @@ function quorums(given: Partial<Quorum>[], unlimited: string): ReactNode {
 function policy(name: keyof typeof POLICIES): ReactNode {
   return (
     <div key={name}>
-      <code>{name}</code> {POLICIES[name]}
+      <code>{name}</code>: {POLICIES[name]}
     </div>
   );
 }
