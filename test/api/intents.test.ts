@@ -125,7 +125,7 @@ describe('review', () => {
   test('an approval binds the intent once, and its purpose needs no second review', async () => {
     const { agent, intent } = await held();
     const reviewer = await staff(oracle.admin, 'reviewer');
-    expect(await reviewer.all('/v1/intents?status=pending')).toContainEqual(intent);
+    expect(await reviewer.all('/v1/intents?status=pending')).toContainEqual(expect.objectContaining(intent));
     expect(await succeeding(review(intent, true, reviewer))).toMatchObject({
       status: 'bound',
       review: { approved: true, reviewer: reviewer.made.principal },

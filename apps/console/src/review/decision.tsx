@@ -121,7 +121,21 @@ function Buttons({ choices, disabled, onChoice }: ButtonsProps): ReactNode {
 
 export function approveOrDeny(send: (approve: boolean, note?: string) => Promise<string>): Choice[] {
   return [
-    { label: 'Approve', doing: 'Approving', state: 'approved', key: 'a', look: 'primary', send: (note) => send(true, note) },
-    { label: 'Deny', doing: 'Denying', state: 'denied', key: 'd', look: 'wary', send: (note) => send(false, note) },
+    {
+      label: 'Approve',
+      doing: 'Approving',
+      state: 'approved',
+      key: 'a',
+      look: 'primary',
+      send: (note) => send(true, note),
+    },
+    {
+      label: 'Deny',
+      doing: 'Denying',
+      state: 'denied',
+      key: 'd',
+      look: 'wary',
+      send: (note) => send(false, note),
+    },
   ];
 }

@@ -79,7 +79,14 @@ function choicesOn({ id, members }: Finding): Choice[] {
     return confirm ? 'Confirmed. Its members are sealed.' : 'The finding is dismissed.';
   };
   return [
-    { label: 'Confirm and seal', doing: 'Sealing', state: 'confirmed', key: 's', look: 'danger', send: review(true) },
+    {
+      label: 'Confirm and seal',
+      doing: 'Sealing',
+      state: 'confirmed',
+      key: 's',
+      look: 'danger',
+      send: review(true),
+    },
     { label: 'Dismiss', doing: 'Dismissing', state: 'dismissed', key: 'x', look: '', send: review(false) },
   ];
 }
@@ -112,7 +119,10 @@ function Flow({ finding }: { finding: Finding }): ReactNode {
               {agent_name === null ? (
                 <AgentLink id={agent_id} />
               ) : (
-                <><AskerLink asker={{ ...finding, agent_id, agent_name }} /> <code title={agent_id}>{shortId(agent_id)}</code></>
+                <>
+                  <AskerLink asker={{ ...finding, agent_id, agent_name }} />{' '}
+                  <code title={agent_id}>{shortId(agent_id)}</code>
+                </>
               )}{' '}
               · <Text>{purpose ?? 'Sealed'}</Text>
             </div>

@@ -45,7 +45,7 @@ function DeniedSpawns({ agentId }: Props): ReactNode {
         {(items) => (
           <ul className="rows">
             {items.map((item) => (
-<DeniedSpawn key={item.index} item={item} />
+              <DeniedSpawn key={item.index} item={item} />
             ))}
           </ul>
         )}
