@@ -1,8 +1,8 @@
 // Fills a throwaway Oracle with the sample company, and takes a picture of every view of its console.
 // `npm run screenshots -- activity dark` takes only the views and the looks that it names.
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
-import { execFileSync } from 'node:child_process';
 import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
 import { enlist } from '../../apps/cli/src/demo/acts/gate.ts';
 import { Company } from '../../apps/cli/src/demo/company/company.ts';

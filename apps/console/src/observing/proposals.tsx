@@ -29,7 +29,7 @@ export function Proposals({ proposal, notes }: { proposal: Proposal; notes: stri
         </p>
         <Replayed {...replay} />
         {unused_grants.map(({ person, grants }) => (
-          <div key={person} className="reason">
+          <div key={person} className="captioned">
             <span>
               Grants of <Name uri={person} /> that were never used
             </span>
@@ -71,7 +71,7 @@ function Replayed({ calls, refused, lacking_grants, problems, notes }: Replay): 
           <Text key={at}>{line}</Text>
         ))}
         {lacking_grants.map(({ person, grants }) => (
-          <div key={person} className="reason">
+          <div key={person} className="captioned">
             <span>
               <Name uri={person} /> cannot open this chain until an admin grants them:
             </span>

@@ -55,7 +55,7 @@ function Reasons({ calls }: Pick<Refused, 'calls'>): ReactNode {
   return Array.from(byCode, ([code, refusals]) => {
     const lacking = refusals.flatMap(({ tokens = [] }) => tokens);
     return (
-      <div key={code} className="reason">
+      <div key={code} className="captioned">
         {sentence(code)}
         {lacking.length > 0 ? (
           <Tokens tokens={lacking} />
