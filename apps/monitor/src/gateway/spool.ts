@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { appendFileSync } from 'node:fs';
-import { mkdir, open, readdir, readFile, rm, unlink, type FileHandle } from 'node:fs/promises';
+import { appendFileSync, closeSync, fdatasync, fsync, open, openSync } from 'node:fs';
+import { mkdir, readdir, readFile, rm, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import {
   OracleError,
   UnavailableError,
@@ -16,7 +17,10 @@ import { ignore } from '../mcp/waits.ts';
 
 const LONGEST_PAUSE_MS = 5000;
 
-/** A call that the gate has let through, and the way to report it. It must be finished. */
+// These may wait for the disk. The other steps reach only the system's cache, sooner than another thread would wake.
+const [create, flush, flushData] = [promisify(open), promisify(fsync), promisify(fdatasync)];
+
+/** A call that the gate has let through, and the way to report it. It must be finished, and only once. */
 export interface Entry {
   permit: GateAnswer;
   /** Before the effect. A crash from here on leaves evidence that the call may have run. */
@@ -57,29 +61,32 @@ export class Spool {
   async enter(asked: Promise<GateAnswer>): Promise<Entry> {
     const file = join(this.folder, `${randomUUID()}.jsonl`);
     const created = createDurably(file, this.folder);
-    const closeFile = (): Promise<void> => created.then((handle) => handle.close()).catch(ignore);
+    const closeFile = (): Promise<void> => created.then(closeSync).catch(ignore);
     created.catch(ignore);
     const permit = await asked.catch(async (error: unknown) => {
       await closeFile();
       await unlink(file).catch(ignore);
       throw error;
     });
-    // A line goes only to the system's cache, which is quicker than handing it to another thread.
     const append = async (evidence: SubmittedTuple): Promise<void> =>
-      appendFileSync((await created).fd, `${JSON.stringify(evidence)}\n`);
+      appendFileSync(await created, `${JSON.stringify(evidence)}\n`);
     return {
       permit,
       begin: async (flow) => {
         await append(await this.monitor.evidence(permit, { ...flow, outcome: 'unknown' }));
-        await (await created).datasync();
+        await flushData(await created);
       },
       finish: async (seen) => {
-        const evidence = await this.monitor.evidence(permit, seen);
-        // Not flushed: if the power fails first, the line that stands says `unknown`, which is still true.
-        await append(evidence).catch((error: Error) =>
-          this.warn(`The evidence of action ${permit.id} is in memory only: ${error.message}`),
-        );
-        this.#deliver(file, evidence, closeFile);
+        try {
+          const evidence = await this.monitor.evidence(permit, seen);
+          // Not flushed: if the power fails first, the line that stands says `unknown`, which is still true.
+          await append(evidence).catch((error: Error) =>
+            this.warn(`The evidence of action ${permit.id} is in memory only: ${error.message}`),
+          );
+          this.#deliver(file, evidence);
+        } finally {
+          await closeFile();
+        }
       },
     };
   }
@@ -93,10 +100,10 @@ export class Spool {
   }
 
   /** It starts once the client's answer has left. */
-  #deliver(file: string, evidence: SubmittedTuple, closeFile?: () => Promise<void>): void {
+  #deliver(file: string, evidence: SubmittedTuple): void {
     const delivery: Promise<void> = setImmediate()
-      .then(() => Promise.all([this.#submit(evidence), closeFile?.()]))
-      .then(() => rm(file, { force: true }))
+      .then(() => this.#submit(evidence))
+      .then(() => unlink(file).catch(unlessMissing))
       .catch((error: Error) => this.warn(`${file} is kept. ${error.message}`))
       .finally(() => this.#deliveries.delete(delivery));
     this.#deliveries.add(delivery);
@@ -120,21 +127,26 @@ export class Spool {
   }
 }
 
-async function createDurably(file: string, folder: string): Promise<FileHandle> {
-  const handle = await open(file, 'ax', 0o600);
+/** Resolves with its descriptor. */
+async function createDurably(file: string, folder: string): Promise<number> {
+  const descriptor = await create(file, 'ax', 0o600);
   try {
     await syncFolder(folder);
-    return handle;
+    return descriptor;
   } catch (error) {
-    await handle.close();
+    closeSync(descriptor);
     throw error;
   }
 }
 
 /** A new file outlives a power cut only once its folder has been flushed too. */
 export async function syncFolder(folder: string): Promise<void> {
-  const handle = await open(folder);
-  await handle.sync().finally(() => handle.close());
+  const descriptor = openSync(folder, 'r');
+  await flush(descriptor).finally(() => closeSync(descriptor));
+}
+
+function unlessMissing(error: NodeJS.ErrnoException): void {
+  if (error.code !== 'ENOENT') throw error;
 }
 
 function lastEvidenceIn(text: string): SubmittedTuple | undefined {

@@ -4,6 +4,8 @@ import { bytesToHex, randomBytes } from '@noble/hashes/utils.js';
 // Run on valid JSON only: a string (a member name if a colon follows), or a number.
 const LEXEME = /"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?|-?\d[\d.eE+-]*/g;
 
+const MANY_DIGITS = /\d{16}/;
+
 /** Carries long integers as marked strings through code that would round them, such as `JSON.parse`. */
 export class LongIntegers {
   // Random, so that no text of a caller's can pass for one.
@@ -11,7 +13,7 @@ export class LongIntegers {
 
   /** In valid JSON, turns each integer beyond ±(2⁵³ − 1) into a marked string. */
   markText(json: string): string {
-    if (!/\d{16}/.test(json)) return json;
+    if (!MANY_DIGITS.test(json)) return json;
     // Not LEXEME, which overflows the stack on a string with millions of escapes.
     const next = /"|-?\d[\d.eE+-]*/g;
     let [marked, from] = ['', 0];
@@ -42,6 +44,15 @@ export class LongIntegers {
 
 /** As `JSON.stringify`, but a BigInt is written as its digits, and a value with no JSON form as `null`. */
 export function exactJson(value: unknown): string {
+  try {
+    return JSON.stringify(value) ?? 'null';
+  } catch {
+    // Few values hold a BigInt, and marking them takes many times as long. Any other fault is thrown again.
+    return withLongIntegers(value);
+  }
+}
+
+function withLongIntegers(value: unknown): string {
   const integers = new LongIntegers();
   const json: string | undefined = JSON.stringify(value, integers.mark);
   return integers.unmarkText(json ?? 'null');
@@ -50,6 +61,7 @@ export function exactJson(value: unknown): string {
 /** As `JSON.parse`, but an integer that a double would round becomes a BigInt. */
 export function parseExactJson(json: string): unknown {
   const value: unknown = JSON.parse(json);
+  if (!MANY_DIGITS.test(json)) return value;
   const integers = new LongIntegers();
   const marked = integers.markText(json);
   return marked === json ? value : JSON.parse(marked, integers.unmark);

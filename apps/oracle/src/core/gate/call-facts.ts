@@ -9,7 +9,7 @@ import {
   subjectOf,
 } from '#protocol/authority';
 import type { Call, GateFacts, StatedCall } from '#protocol/authority';
-import { wholeCost, type ActionDctTuple, type GateRequest, type MarkedBy } from '#protocol/wire';
+import { wholeCost, type ActionDctTuple, type GateRequest } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { isDctSpent } from '../../store/gate/dcts.ts';
@@ -25,12 +25,22 @@ import { claimsOf, type Presented } from './monitor-tokens/presented.ts';
 type CallRequest = Omit<GateRequest, 'id' | 'dct'>;
 
 /** What a monitor says of a call. */
-export type Stated = Pick<Attempt, 'monitor' | 'cost' | 'externalId' | 'flow'> & { call: StatedCall };
+export type Stated = Pick<Attempt, 'monitor' | 'cost' | 'externalId' | 'flow'> & {
+  call: Required<StatedCall>;
+};
 
-/** A stated call of a known agent. */
+/** A stated call of a known agent. The marks that its inputs carry are not known yet. */
 export interface Arrival extends Stated {
   presented: Presented;
   place: Place;
+  inputs: readonly string[] | undefined;
+}
+
+/** What is read with a call's locks. */
+export interface Ahead {
+  /** With the marks that its inputs carry. */
+  call: StatedCall;
+  meters: ReadMeters;
 }
 
 /** What has been found out about a call under its locks. */
@@ -55,13 +65,15 @@ export class CallFacts {
   /** Before the locks. */
   async arrival(monitor: PrincipalCaller, request: CallRequest, presented: Presented): Promise<Arrival> {
     const place = await this.places.of(presented.sub);
-    const carried = await this.markedData.carriedInto(place.rootPrincipalId, request.input_hashes);
-    return { ...statedBy(monitor, request, carried), presented, place };
+    return { ...statedBy(monitor, request), presented, place, inputs: request.input_hashes };
   }
 
-  /** With the locks. */
-  readAhead(sql: Sql, { presented }: Arrival): Promise<ReadMeters> {
-    return this.meters.readLikely(sql, presented.sub);
+  async readAhead(sql: Sql, { presented, place, inputs, call }: Arrival): Promise<Ahead> {
+    const [carried, meters] = await Promise.all([
+      this.markedData.carriedInto(sql, place.rootPrincipalId, inputs),
+      this.meters.readLikely(sql, presented.sub),
+    ]);
+    return { call: { ...call, atGate: { ...call.atGate, carried } }, meters };
   }
 
   /** Also returns what the call's record is to say of its data. */
@@ -97,12 +109,12 @@ export class CallFacts {
   }
 }
 
-export function statedBy(monitor: PrincipalCaller, request: CallRequest, carried: MarkedBy = {}): Stated {
+export function statedBy(monitor: PrincipalCaller, request: CallRequest): Stated {
   const { marks = [], destination } = request;
   const cost = wholeCost(request.cost ?? {});
   return {
     monitor,
-    call: { ...callOf(request), atGate: { cost, destination: destination ?? 'external', carried } },
+    call: { ...callOf(request), atGate: { cost, destination: destination ?? 'external', carried: {} } },
     cost,
     externalId: request.external_id ?? null,
     flow: { ...(marks.length > 0 && { marks: [...new Set(marks)] }), ...(destination && { destination }) },

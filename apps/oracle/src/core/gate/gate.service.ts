@@ -18,6 +18,7 @@ import {
   unmeteredBy,
   withOnlyAdminTerms,
   type GateFacts,
+  type StatedCall,
 } from '#protocol/authority';
 import { policiesHolding } from '#protocol/wire';
 import type {
@@ -51,7 +52,7 @@ import { Vault } from '../../platform/crypto/vault.ts';
 import { principalPlace } from '../principals/principal-writes.ts';
 import { ProofsService } from '../delegation/proofs.service.ts';
 import { tallyRefusal, lacksAuthority } from '../lifecycle/refusal-tallies.ts';
-import { CallFacts, statedBy, type Arrival, type Stated } from './call-facts.ts';
+import { CallFacts, statedBy, type Ahead, type Arrival, type Stated } from './call-facts.ts';
 import { authenticDct } from './dcts/action-dcts.ts';
 import { readAction, type ActionRecord } from '../../store/gate/action-record.ts';
 import {
@@ -67,7 +68,6 @@ import {
   type RecordedAnswer,
 } from './gate-records.ts';
 import { addMarks } from '../../store/gate/marks.ts';
-import type { ReadMeters } from './limited-meters.ts';
 import { readPresented } from './monitor-tokens/presented.ts';
 
 /** A request to the gate. */
@@ -80,7 +80,7 @@ interface Asked extends Arrival {
   wantsHashKey: boolean;
 }
 
-/** What follows from the lineage alone. It chooses the locks, and is used again to decide. */
+/** What chooses a call's locks, and is used again to decide on it. */
 interface Footing {
   /** Who must approve this call. */
   requirements: Requirement[];
@@ -89,7 +89,9 @@ interface Footing {
   changesAgent: boolean;
 }
 
-type Ahead = [meters: ReadMeters, earlier: ActionRecord | undefined];
+type Found = [Ahead, earlier: ActionRecord | undefined];
+
+type FootingIn = (lineage: AgentLineage, found: Found) => Footing;
 
 const WOULD_ASK: Refusal = {
   code: 'APPROVAL_REQUIRED',
@@ -120,17 +122,20 @@ export class GateService {
     const read = await readPresented(this.proofs, this.vault, monitor, request);
     if ('refusal' in read) return this.refuseUnknown(statedBy(monitor, request), read.refusal);
     const asked = this.askedIn(request, await this.facts.arrival(monitor, request, read.presented));
-    const footingIn = onceEach((lineage) => footingOf(lineage, asked));
+    const footingIn = onceEach((lineage, [{ call }]) => footingOf(lineage, call, asked.isObserved));
     return this.store.writeAgent(
       {
         locks: treeLock(asked.place, 'shared'),
-        escalation: { when: (lineage) => footingIn(lineage).changesAgent, to: agentLock(asked.place) },
+        escalation: {
+          when: (lineage, found: Found) => footingIn(lineage, found).changesAgent,
+          to: agentLock(asked.place),
+        },
         author: monitor,
         groupable: true,
         readAhead: (sql) => Promise.all([this.facts.readAhead(sql, asked), earlierAttempt(sql, asked)]),
       },
       read.presented.sub,
-      (tx, lineage, ahead) => this.decide(tx, lineage, asked, footingIn(lineage), ahead),
+      (tx, lineage, found) => this.decide(tx, lineage, asked, footingIn(lineage, found), found),
     );
   }
 
@@ -145,8 +150,8 @@ export class GateService {
       author: monitor,
       readAhead: (sql: Sql) => this.facts.readAhead(sql, arrival),
     };
-    return this.store.writeAgent(write, claims.sub, async (tx, lineage, meters) => {
-      const salted = this.salting.fresh(arrival.call);
+    return this.store.writeAgent(write, claims.sub, async (tx, lineage, { call, meters }) => {
+      const salted = this.salting.fresh(call);
       const { facts, flow } = await this.facts.gather(tx, lineage, arrival, { call: salted.call, meters });
       const observed = { ...arrival, ...salted, flow, id: uuid(), requestHash: null };
       const refusal = wouldRefuse(lineage, facts, 0);
@@ -199,13 +204,13 @@ export class GateService {
     lineage: AgentLineage,
     asked: Asked,
     { requirements, isContractBehind }: Footing,
-    [meters, earlier]: Ahead,
+    [{ call, meters }, earlier]: Found,
   ): Promise<GateAnswer | Problem> {
     if (earlier) return this.repeat(tx, lineage, asked, earlier);
     const { dct, isObserved } = asked;
     const unsalted = {
       agentId: asked.presented.sub,
-      stated: asked.call,
+      stated: call,
       needsApproval: requirements.length > 0,
     };
     const pinned = dct ? await this.salting.pinnedBy(tx.sql, dct, unsalted) : undefined;
@@ -224,7 +229,7 @@ export class GateService {
     const rival = await earlierAttempt(tx.sql, asked);
     if (rival) return this.repeat(tx, lineage, asked, rival);
     // A fresh salt: with that of a DCT or an approval, the hash would tell a monitor whether it had guessed the call.
-    return recordDenial(tx, lineage, { ...attempt, ...this.salting.fresh(asked.call) }, refusal);
+    return recordDenial(tx, lineage, { ...attempt, ...this.salting.fresh(call) }, refusal);
   }
 
   private async repeat(
@@ -314,7 +319,7 @@ function wouldRefuse(lineage: AgentLineage, facts: GateFacts, quorumsMet: number
 }
 
 /** An observed call needs no approval but an admin's, and starts no task. */
-function footingOf(lineage: AgentLineage, { call, isObserved }: Asked): Footing {
+function footingOf(lineage: AgentLineage, call: StatedCall, isObserved: boolean): Footing {
   const standing = standingOf(lineage);
   const requirements = callRequirements(isObserved ? withOnlyAdminTerms(lineage) : lineage, call);
   const isContractBehind = contractLags(lineage, standing);
@@ -325,10 +330,10 @@ function footingOf(lineage: AgentLineage, { call, isObserved }: Asked): Footing 
 }
 
 /** Each try of a write reads a lineage of its own. */
-function onceEach(work: (lineage: AgentLineage) => Footing): (lineage: AgentLineage) => Footing {
+function onceEach(work: FootingIn): FootingIn {
   let last: { lineage: AgentLineage; footing: Footing } | undefined;
-  return (lineage) => {
-    if (last?.lineage !== lineage) last = { lineage, footing: work(lineage) };
+  return (lineage, found) => {
+    if (last?.lineage !== lineage) last = { lineage, footing: work(lineage, found) };
     return last.footing;
   };
 }

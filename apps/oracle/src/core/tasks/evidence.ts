@@ -26,7 +26,7 @@ export async function acceptEvidence(
   }
   const [gateRecord, carried] = await Promise.all([
     readTupleInGroup(tx.sql, action.gateTupleId),
-    markedData.carriedBy(tx.sql, lineage.principal, evidence.input_hashes),
+    markedData.carriedInto(tx.sql, action.rootPrincipalId, evidence.input_hashes),
   ]);
   const gate = expectTuple(gateRecord, 'action.permitted', 'action.observed');
   const call = gate.tuple_data.details;

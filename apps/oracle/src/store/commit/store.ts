@@ -18,7 +18,7 @@ import { whenReady } from './unready.ts';
 
 export interface AgentWrite<Ahead = undefined> extends Write {
   /** Stronger locks, for when the agent turns out to need them. The work then starts over: no lock is upgraded. */
-  escalation?: { when: (lineage: AgentLineage) => boolean; to: Locks };
+  escalation?: { when: (lineage: AgentLineage, ahead: Ahead) => boolean; to: Locks };
   /** It takes shared locks only, changes no agent that it reads, and leaves every write to the flush. */
   groupable?: true;
   /** Reads that need no lineage. They go out with its read, under the locks, which saves a round trip. */
@@ -70,8 +70,10 @@ export class Store implements Writer {
     const onLineage = async (tx: Transaction, lineage: AgentLineage | undefined): Promise<Done> => {
       // Its tree may have been erased since the caller looked.
       if (!lineage) throw notFound('agent');
-      if (escalation?.when(lineage)) return { needs: escalation.to };
-      return { result: await work(tx, lineage, (await ahead) as Ahead) };
+      const found = (await ahead) as Ahead;
+      return escalation?.when(lineage, found)
+        ? { needs: escalation.to }
+        : { result: await work(tx, lineage, found) };
     };
     const done = await whenReady(() =>
       this.commit(write, { agentId, begin, work: onLineage }, groupable && !isHeavy(agentId)),

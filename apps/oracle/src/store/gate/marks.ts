@@ -4,6 +4,7 @@ import type { Sql } from '../../platform/database/database.ts';
 import { outputKeyOf } from '../commit/call-writes.ts';
 import type { Transaction } from '../commit/transaction.ts';
 import type { Row } from '../schema/rows.ts';
+import { groupRead, groupReadOne } from '../sql/group-read.ts';
 
 type Output = Row<'MarkedOutput'>;
 
@@ -17,12 +18,28 @@ export function addMarks(tx: Transaction, lineage: Lineage, gained: MarkedBy): v
   }
 }
 
-export function readOutputMarks(
+/** Each key is a principal's id, a space and an output's key. */
+const readOutputs = groupRead(async (sql, keys) => {
+  const rows = await sql<(Pick<Output, 'markedBy'> & { key: string })[]>`
+    select key, marked_by from unnest(${keys}::text[]) as key, lateral (
+      select marked_by from marked_outputs
+      where root_principal_id = left(key, 36)::uuid and hash = substr(key, 38)::uuid limit 1) as output`;
+  return new Map(rows.map(({ key, markedBy }) => [key, markedBy]));
+});
+
+export async function readOutputMarks(
   sql: Sql,
   rootPrincipalId: string,
   hashes: readonly string[],
-): Promise<Pick<Output, 'markedBy'>[]> {
-  return sql<Pick<Output, 'markedBy'>[]>`
-    select marked_by from marked_outputs
-    where root_principal_id = ${rootPrincipalId} and hash = any (${hashes.map(outputKeyOf)}::uuid[]) order by hash`;
+): Promise<MarkedBy[]> {
+  const keys = hashes.map((hash) => `${rootPrincipalId} ${outputKeyOf(hash)}`).sort();
+  const found = await readOutputs(sql, keys);
+  return keys.map((key) => found.get(key)).filter((marks) => marks !== undefined);
 }
+
+/** The other principals that are the same person. */
+export const readSameAs = groupReadOne(async (sql, ids) => {
+  const rows = await sql<Pick<Row<'Principal'>, 'id' | 'sameAs'>[]>`
+    select id, same_as from principals where id = any (${ids}::uuid[])`;
+  return new Map(rows.map(({ id, sameAs }) => [id, sameAs]));
+});

@@ -18,8 +18,8 @@ const readAgentMeters = sharedRead<Row<'Meter'>>(
 /** Each key is a principal's id, a space and a period. */
 function selectPersonMeters(sql: Sql, keys: readonly string[]): Promise<Row<'PersonMeter'>[]> {
   return sql<Row<'PersonMeter'>[]>`
-    select person_meters.* from unnest(${keys}::text[]) as key
-    join person_meters on principal_id = left(key, 36)::uuid and period = substr(key, 38)`;
+    select meter.* from unnest(${keys}::text[]) as key, lateral (
+      select * from person_meters where principal_id = left(key, 36)::uuid and period = substr(key, 38) offset 0) as meter`;
 }
 
 const readPersonMeters = sharedRead(
@@ -32,8 +32,8 @@ const readPersonMetersInGroup = groupRead(selectPersonMeters);
 /** Each key is an agent's id, a space and a name. */
 const readNamedMeters = groupRead(
   async (sql, keys) => sql<Row<'Meter'>[]>`
-    select meters.* from unnest(${keys}::text[]) as key
-    join meters on agent_id = left(key, 36)::uuid and name = substr(key, 38)`,
+    select meter.* from unnest(${keys}::text[]) as key, lateral (
+      select * from meters where agent_id = left(key, 36)::uuid and name = substr(key, 38) limit 1) as meter`,
 );
 
 /** The gate reads under a lock, so it leaves out an agent's other meters: a root has all that its tree has named. */

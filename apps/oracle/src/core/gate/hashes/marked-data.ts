@@ -1,38 +1,25 @@
 import { Injectable } from '@nestjs/common';
-import { tellingHashes, type RootPrincipalState } from '#protocol/authority';
+import { tellingHashes } from '#protocol/authority';
 import { keyedHash, type MarkedBy } from '#protocol/wire';
 import { Vault } from '../../../platform/crypto/vault.ts';
-import { Database, type Sql } from '../../../platform/database/database.ts';
+import type { Sql } from '../../../platform/database/database.ts';
 import type { Transaction } from '../../../store/commit/transaction.ts';
-import { readOutputMarks } from '../../../store/gate/marks.ts';
+import { readOutputMarks, readSameAs } from '../../../store/gate/marks.ts';
 import type { AgentPlace } from '../../../store/lineage/agent-record.ts';
-import { readPrincipal } from '../../../store/principals/principal-record.ts';
-
-type Person = Pick<RootPrincipalState, 'id' | 'sameAs'>;
 
 /** Data keeps its marks across one person's chains. It is known by its hashes, which a monitor may or may not key. */
 @Injectable()
 export class MarkedData {
-  constructor(
-    private readonly database: Database,
-    private readonly vault: Vault,
-  ) {}
+  constructor(private readonly vault: Vault) {}
 
-  /** For the gate, before it takes its locks: the marks decide which locks it needs. */
-  async carriedInto(rootPrincipalId: string, inputs: readonly string[] = []): Promise<MarkedBy> {
+  /** It needs no lineage, and one round trip unless the person has several principals. */
+  async carriedInto(sql: Sql, rootPrincipalId: string, inputs: readonly string[] = []): Promise<MarkedBy> {
     if (inputs.length === 0) return {};
-    const { sql } = this.database;
-    return this.carriedBy(sql, await readPrincipal(sql, rootPrincipalId), inputs);
-  }
-
-  async carriedBy(sql: Sql, { id, sameAs = [] }: Person, inputs: readonly string[] = []): Promise<MarkedBy> {
-    if (inputs.length === 0) return {};
-    const found = await Promise.all(
-      [id, ...sameAs].map((principalId) =>
-        readOutputMarks(sql, principalId, this.storedForms(principalId, inputs)),
-      ),
-    );
-    return Object.fromEntries(found.flat().flatMap(({ markedBy }) => Object.entries(markedBy)));
+    const marksOf = (id: string): Promise<MarkedBy[]> =>
+      readOutputMarks(sql, id, this.storedForms(id, inputs));
+    const [own, sameAs] = await Promise.all([marksOf(rootPrincipalId), readSameAs(sql, rootPrincipalId)]);
+    const others = await Promise.all((sameAs ?? []).map(marksOf));
+    return Object.fromEntries([own, ...others].flat().flatMap(Object.entries));
   }
 
   mark(
