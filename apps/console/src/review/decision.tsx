@@ -87,7 +87,8 @@ function Result({ state, children }: { state: string; children: string }): React
   const { tone, Icon } = lookOf(state);
   return (
     <p className={`callout ${tone}`} role="status">
-      <Icon /> {children}
+      <Icon />
+      {children}
     </p>
   );
 }
