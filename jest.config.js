@@ -8,6 +8,7 @@ const SLOW = [
   'test/console/**',
   'test/{receipts/browser,start/console}.test.ts',
   // Restarts.
+  'test/archive/**',
   'test/keys/zone-secret-restarts.test.ts',
   'test/transparency/tampering.test.ts',
   // A first run as a user makes it, and the private PostgreSQL that it starts.

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
+import { addArchiveCommand } from './archive.ts';
 import { addAttestCommands } from './attest/command.ts';
 import { addAuditCommand } from './audit/command.ts';
 import { addGuardCommand } from './guard/command.ts';
@@ -44,6 +45,7 @@ addVerifyCommand(program);
 addAuditCommand(program);
 addKeysCommand(program);
 addRestoredCommand(program);
+addArchiveCommand(program);
 addManagementCommands(program);
 addReportCommands(program);
 addMcpCommand(program);

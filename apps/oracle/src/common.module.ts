@@ -26,6 +26,7 @@ import { LoadShedder } from './platform/http/load-shedder.ts';
 import { Settings } from './platform/settings/settings.ts';
 import { Log } from './platform/telemetry/log.ts';
 import { Metrics } from './platform/telemetry/metrics.ts';
+import { Archive } from './store/archive/archive.ts';
 import { Store } from './store/commit/store.ts';
 import { Writability } from './store/health/writability.ts';
 import { Places } from './store/lineage/places.ts';
@@ -52,6 +53,7 @@ const PROVIDERS = [
   TransparencyLog,
   Packer,
   Witnesses,
+  Archive,
   KeyActivator,
   // What both a request and a worker can set going.
   CascadeQueue,

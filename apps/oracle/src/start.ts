@@ -2,6 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { DownloadProgress } from '#coherence';
+import { ArchiveCommands } from './core/archive/commands.ts';
 import { CascadeQueue } from './core/cascades/queue.ts';
 import { Heartbeat } from './platform/database/heartbeat.ts';
 import { hasPrivateCluster, runningClusterUrl, startPrivateCluster } from '#local-postgres';
@@ -112,6 +113,13 @@ export function confirmRestored(settings: Settings): Promise<Restored> {
 
 export function confirmMoved(settings: Settings): Promise<void> {
   return onExistingZone(settings, acceptMove);
+}
+
+export function onArchive<Result>(
+  settings: Settings,
+  work: (commands: ArchiveCommands) => Promise<Result>,
+): Promise<Result> {
+  return onExistingZone(settings, (resources) => work(new ArchiveCommands(resources)));
 }
 
 async function onExistingZone<Result>(

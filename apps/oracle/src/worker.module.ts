@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { ApprovalSweeper } from './core/approvals/sweeper.ts';
+import { ArchiveWorker } from './core/archive/worker.ts';
 import { CascadeWorker } from './core/cascades/worker.ts';
 import { RefusalSweeper } from './core/lifecycle/refusal-sweeper.ts';
 import { IdentitySweeper } from './core/people/identity-sweeper.ts';
@@ -16,6 +17,7 @@ import { WebhookWorker } from './edges/webhooks/worker.ts';
     RefusalSweeper,
     IdentitySweeper,
     RetentionWorker,
+    ArchiveWorker,
     Correlation,
     WebhookWorker,
     Courier,

@@ -31,7 +31,7 @@ const ServedPage = z.object({
   ),
 });
 
-const RolledBack = z.object({ reason: z.literal('rolled_back') });
+const Refusal = z.object({ reason: z.string() });
 
 interface Answer {
   path: string;
@@ -117,8 +117,11 @@ export class RemoteLog {
   }
 
   private unusable({ path, status, text }: Answer): Error {
-    if (status === 503 && saysRolledBack(text)) {
+    if (status === 503 && reasonIn(text) === 'rolled_back') {
       return new Finding('rollback', 'The Oracle says that its database was rolled back, and has closed.');
+    }
+    if (status === 503 && reasonIn(text) === 'archive_unavailable') {
+      return new Unavailable('The Oracle cannot read its archive of old entries now.');
     }
     return new Unavailable(`${this.url}${path} gave no usable answer (status ${status}).`);
   }
@@ -130,7 +133,7 @@ export class RemoteLog {
         const response = await fetch(this.url + path, { headers, redirect: 'manual', signal });
         const answer = { path, status: response.status, text: await boundedText(response, maxBytes) };
         if (![429, 503].includes(answer.status) || attempt === MAX_ATTEMPTS) return answer;
-        if (saysRolledBack(answer.text)) return answer;
+        if (reasonIn(answer.text) === 'rolled_back') return answer;
         await sleep(1000);
       }
     } catch (error) {
@@ -139,10 +142,10 @@ export class RemoteLog {
   }
 }
 
-function saysRolledBack(text: string): boolean {
+function reasonIn(text: string): string | undefined {
   try {
-    return RolledBack.safeParse(JSON.parse(text)).success;
+    return Refusal.safeParse(JSON.parse(text)).data?.reason;
   } catch {
-    return false;
+    return undefined;
   }
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { open, rename } from 'node:fs/promises';
+import { rename } from 'node:fs/promises';
 import {
   findSealedSecret,
   readSecretRotation,
@@ -9,6 +9,7 @@ import { sealedSecretAt } from './existing-zone.ts';
 import { KEYS_LOCK } from '../../store/sql/locks.ts';
 import { runningClusterUrl, startPrivateCluster } from '#local-postgres';
 import { openResources, type Resources } from '../../store/startup/resources.ts';
+import { syncFolder } from '../../platform/objects/folder.ts';
 import { Log } from '../../platform/telemetry/log.ts';
 import { MasterKey, type Settings } from '../../platform/settings/settings.ts';
 import { SECRET_LABEL } from '../../store/zone/zone.ts';
@@ -112,10 +113,4 @@ async function withDatabaseUrl<Result>(
   if (url) return work(url);
   const cluster = await startPrivateCluster(dataDir);
   return work(cluster.url).finally(() => cluster.stop());
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  if (process.platform === 'win32') return;
-  const handle = await open(folder);
-  await handle.sync().finally(() => handle.close());
 }

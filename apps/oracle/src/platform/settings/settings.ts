@@ -4,6 +4,7 @@ import { isPostgresUrl } from '../connection/url.ts';
 import { defaultDataDir } from '#local-postgres';
 import { traceProtocolOf, type TraceProtocol } from './trace-settings.ts';
 import { WitnessList } from './witness-list.ts';
+import { ArchiveLocation } from './archive-location.ts';
 import { NetworkList } from './address-guard.ts';
 
 function urlWith(protocol: RegExp, example: string): z.ZodType<string> {
@@ -65,6 +66,17 @@ const Environment = z
       .optional(),
     ORACLE_MASTER_KEY: MasterKey.optional(),
     ORACLE_WITNESSES: WitnessList.default([]),
+    ORACLE_ARCHIVE_URL: ArchiveLocation.optional(),
+    ORACLE_ARCHIVE_AFTER_DAYS: z
+      .string()
+      .regex(/^(\d{1,5}|never)$/, 'must be a whole number of days, or never')
+      .transform((days) => (days === 'never' ? days : Number(days)))
+      .default(30),
+    // Other programs read these too, so they are checked only when a bucket is used.
+    AWS_REGION: z.string().optional(),
+    AWS_DEFAULT_REGION: z.string().optional(),
+    AWS_ENDPOINT_URL: z.string().optional(),
+    AWS_ENDPOINT_URL_S3: z.string().optional(),
     ORACLE_WEBHOOK_ALLOWED_NETWORKS: NetworkList.optional(),
     ORACLE_WEBHOOK_TIMEOUT_SECONDS: wholeNumber(1, 60).default(15),
     ORACLE_WEBHOOK_RETRY_SECONDS: z

@@ -1,6 +1,7 @@
 import type { Sql } from '../../platform/database/database.ts';
 import type { Row } from '../schema/rows.ts';
 import type { Locks } from '../sql/locks.ts';
+import { readArchivedBlocks } from './archived-blocks.ts';
 import { BLOCK_SIZE, LOST, packBlock, unpackBlock, type Body } from './block-format.ts';
 
 /** While it is held, nobody else packs or erases a body. */
@@ -22,8 +23,8 @@ export function indicesIn(block: number): number[] {
   return Array.from({ length: BLOCK_SIZE }, (_, slot) => block * BLOCK_SIZE + slot);
 }
 
-/** Every read of a block goes through here. A missing one is left out. */
-async function readBlocks(sql: Sql, numbers: readonly number[]): Promise<Map<number, Buffer>> {
+/** Those that the database has. */
+export async function readBlocks(sql: Sql, numbers: readonly number[]): Promise<Map<number, Buffer>> {
   const rows = await sql<Row<'LedgerBlock'>[]>`
     select number, packed from ledger_blocks where number = any (${numbers}::bigint[])`;
   return new Map(rows.map(({ number, packed }) => [number, Buffer.from(packed)]));
@@ -85,10 +86,17 @@ async function visitBlocks(
   const numbers = [...new Set(indices.map(blockOf))];
   for (let from = 0; from < numbers.length; from += BLOCKS_AT_ONCE) {
     const some = numbers.slice(from, from + BLOCKS_AT_ONCE);
-    const blocks = await readBlocks(sql, some);
+    const stored = await readBlocks(sql, some);
+    const archived = await readArchivedBlocks(
+      sql,
+      some.filter((number) => !stored.has(number)),
+    );
     for (const number of some) {
-      const packed = blocks.get(number);
-      await visit(number, packed && (await unpackBlock(packed)));
+      // One that is in neither place may have come back from the archive between the two reads.
+      const packed = archived.has(number)
+        ? undefined
+        : (stored.get(number) ?? (await readBlocks(sql, [number])).get(number));
+      await visit(number, packed ? await unpackBlock(packed) : archived.get(number));
     }
   }
 }

@@ -2,6 +2,7 @@ import type { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Sql } from '../../platform/database/database.ts';
 import { isUnder } from '../gate/action-indexes.ts';
 import { tupleIdsOfAction } from '../gate/action-record.ts';
+import { eraseFromArchive } from '../archive/segments.ts';
 import { eraseFromBlocks } from '../ledger/blocks.ts';
 import { inSubtree } from '../lineage/subtrees.ts';
 import type { Transaction } from '../commit/transaction.ts';
@@ -138,7 +139,7 @@ export async function eraseBodies(sql: Sql, chainId: string): Promise<void> {
     order by span_of(index) fetch first (select ${BODIES_AT_ONCE}::int) rows with ties`;
   const indices = entries.map(({ index }) => index);
   const packed = entries.flatMap(({ index, isPacked }) => (isPacked ? index : []));
-  await eraseFromBlocks(sql, packed);
+  await eraseFromBlocks(sql, await eraseFromArchive(sql, packed));
   await sql`update loose_bodies set bytes = null where id = any (${entries.map(({ id }) => id)}::uuid[])`;
   await sql`
     update ledger set excerpt = null, notice = null
