@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from '@jest/globals';
 import { Connector } from '../../apps/oracle/src/platform/connection/connector.ts';
 import { runUpgradeSteps } from '../../apps/oracle/src/store/upgrade/run-steps.ts';
-import type { UpgradeStep } from '../../apps/oracle/src/store/upgrade/step.ts';
+import type { UpgradeStep } from '../../apps/oracle/src/store/upgrade/steps/step.ts';
 import { Deployment } from '../support/deployment.ts';
 
 const ROWS = 100;

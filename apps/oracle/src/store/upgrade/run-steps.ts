@@ -3,7 +3,7 @@ import type { Sql } from '../../platform/database/database.ts';
 import type { Log } from '../../platform/telemetry/log.ts';
 import { PRISMA_MIGRATE_LOCK } from '../schema/migrate.ts';
 import type { Row } from '../schema/rows.ts';
-import type { UpgradeStep } from './step.ts';
+import type { UpgradeStep } from './steps/step.ts';
 import { UPGRADE_STEPS } from './steps/all.ts';
 
 const REPORT_EVERY_MS = 5000;

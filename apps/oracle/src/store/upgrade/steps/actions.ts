@@ -6,7 +6,7 @@ import { METER_CEILING } from '../../commit/reservations.ts';
 import { bodiesById } from '../../ledger/bodies.ts';
 import { readableTuple } from '../../ledger/tuple-reads.ts';
 import { asJson } from '../../sql/json.ts';
-import type { UpgradeStep } from '../step.ts';
+import type { UpgradeStep } from './step.ts';
 
 const BATCH_SIZE = 500;
 

@@ -1,4 +1,4 @@
-import type { UpgradeStep } from '../step.ts';
+import type { UpgradeStep } from './step.ts';
 import { actionsStep } from './actions.ts';
 import { dataFlowsStep } from './data-flows.ts';
 import { ledgerStep, pendingStep } from './ledger.ts';

@@ -1,5 +1,5 @@
 import { CallWrites } from '../../commit/call-writes.ts';
-import type { UpgradeStep } from '../step.ts';
+import type { UpgradeStep } from './step.ts';
 
 const BATCH_SIZE = 1000;
 

@@ -4,7 +4,7 @@ import { BLOCK_SIZE, type Body } from '../../ledger/block-format.ts';
 import { blockOf, blocksFrom, insertBlocks } from '../../ledger/blocks.ts';
 import { EXCERPTED_TYPES, excerptOf } from '../../schema/excerpts.ts';
 import { parseTuple } from '../../ledger/tuple-reads.ts';
-import type { UpgradeStep } from '../step.ts';
+import type { UpgradeStep } from './step.ts';
 
 const BATCH_SIZE = 16 * BLOCK_SIZE;
 

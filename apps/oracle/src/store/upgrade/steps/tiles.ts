@@ -1,6 +1,6 @@
 import { storeNodes } from '../../ledger/tiles.ts';
 import { readFrontier } from '../../ledger/tree-nodes.ts';
-import type { UpgradeStep } from '../step.ts';
+import type { UpgradeStep } from './step.ts';
 
 const BATCH_SIZE = 16_384;
 
