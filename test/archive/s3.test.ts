@@ -91,7 +91,12 @@ run(`with a real S3 server${reason}`, () => {
         monitor.report(permit),
       ].map(outcome);
       const other = await root.spawn();
-      await succeeding(monitor.gate(other));
+      // Reports that arrive together share a transaction, and its reads.
+      const permits = await Promise.all(Array.from({ length: 8 }, () => succeeding(monitor.gate(other))));
+      const reports = permits.flatMap((fresh) =>
+        [monitor.report(permit), monitor.report(fresh)].map(outcome),
+      );
+      expect(await Promise.all(reports)).toEqual(permits.flatMap(() => [UNAVAILABLE, '201']));
       await succeeding(order(admin, 'revoke', other, { grace_seconds: 0 }));
       await succeeding(admin.get('/health/ready'));
       await succeeding(admin.get('/v1/ledger/inclusion?index=0&size=64'));

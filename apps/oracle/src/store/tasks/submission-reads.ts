@@ -1,12 +1,23 @@
 import type { SubmittedTuple, Tuple } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import { notFound } from '../../platform/http/problem.ts';
+import { Unready } from '../commit/unready.ts';
 import { readAction, type ActionRecord } from '../gate/action-record.ts';
-import { tuplesById } from '../ledger/tuple-reads.ts';
+import { tupleById, tuplesById } from '../ledger/tuple-reads.ts';
 import type { PrincipalRecord } from '../principals/principal-record.ts';
 import { groupReadOne } from '../sql/group-read.ts';
 
-export const readTupleInGroup = groupReadOne(tuplesById);
+const readTogether = groupReadOne(tuplesById);
+
+export async function readTupleInGroup(sql: Sql, id: string): Promise<Tuple | null | undefined> {
+  try {
+    return await readTogether(sql, id);
+  } catch (error) {
+    // Some member's tuple is archived. Only that member is to wait for it.
+    if (error instanceof Unready) return tupleById(sql, id);
+    throw error;
+  }
+}
 
 const readSigner = groupReadOne(async (sql, ids) => {
   const signers = await sql<PrincipalRecord[]>`select * from principals where id = any (${ids}::uuid[])`;
