@@ -846,14 +846,14 @@ paths:
         - name: q
           required: false
           in: query
-          description: Words that each begin a word of its name or its purpose, in any case. A sealed purpose needs
-            `forensics`.
+          description: Its URI, its id, the last 8 characters of its id, or words that each begin a word of its name or
+            purpose. Case and accents do not matter. A sealed purpose needs `forensics`.
           schema:
-            description: Words that each begin a word of its name or its purpose, in any case. A sealed purpose needs
-              `forensics`.
+            description: Its URI, its id, the last 8 characters of its id, or words that each begin a word of its name or
+              purpose. Case and accents do not matter. A sealed purpose needs `forensics`.
             type: string
             minLength: 1
-            maxLength: 200
+            maxLength: 1500
         - name: root_principal
           required: false
           in: query
@@ -2377,6 +2377,17 @@ paths:
           schema:
             description: One token. Matches the calls that touched something it covers.
             $ref: "#/components/schemas/ScopeToken"
+        - name: resource
+          required: false
+          in: query
+          description: Whole segments of a token, such as `hr/payroll.csv` or `payroll`. Matches the calls that touched
+            them, with any action.
+          schema:
+            description: Whole segments of a token, such as `hr/payroll.csv` or `payroll`. Matches the calls that touched
+              them, with any action.
+            type: string
+            minLength: 1
+            maxLength: 512
         - name: external_id
           required: false
           in: query
@@ -2527,6 +2538,17 @@ paths:
           schema:
             description: One token. Matches the calls that touched something it covers.
             $ref: "#/components/schemas/ScopeToken"
+        - name: resource
+          required: false
+          in: query
+          description: Whole segments of a token, such as `hr/payroll.csv` or `payroll`. Matches the calls that touched
+            them, with any action.
+          schema:
+            description: Whole segments of a token, such as `hr/payroll.csv` or `payroll`. Matches the calls that touched
+              them, with any action.
+            type: string
+            minLength: 1
+            maxLength: 512
         - name: external_id
           required: false
           in: query

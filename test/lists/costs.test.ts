@@ -125,6 +125,7 @@ const LISTS = {
       ...each('tool', ['crm.query', 'unknown']),
       ...each('decision', ['PERMITTED', 'DENIED', 'OBSERVED']),
       ...each('scope', ['READ:crm', 'READ:crm:payroll']),
+      ...each('resource', ['crm', 'Payroll.csv', 'revenue/payroll', '/']),
       { since: beforeLate },
       { until: beforeBig },
       { since: beforeLate, tool: 'crm.query', scope: 'READ:crm', decision: 'PERMITTED' },

@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { succeeding } from '../support/client.ts';
 import { useOracle } from '../support/deployment.ts';
 import { useIdentityProvider } from '../support/identity-provider.ts';
+import { signer } from '../support/monitors.ts';
 import { order, register, staff } from '../support/trees.ts';
 
 const oracle = useOracle();
@@ -84,7 +85,7 @@ test('broken escapes and signs are no error, in a name or in a search', async ()
   });
   expect(await found('principals', 'odd%00-%c3')).toEqual([id]);
   await person.open({ purpose: `${odd.join(' ')} ${'ﷺ'.repeat(300)} ${'語'.repeat(600)}` });
-  for (const q of [...odd, '\u0301', "'\\", '…', '#', '=', 'a://', '語'.repeat(200)]) {
+  for (const q of [...odd, '\u0301', "'\\", '…', '#', '=', 'a://', '語'.repeat(500)]) {
     await Promise.all([
       found('agents', q),
       found('principals', q),
@@ -168,4 +169,39 @@ test('a person who signs in through an issuer, and their root, go by their label
   expect(await found('principals', 'AGNES OST')).toEqual([id]);
   expect(await inLedger({ root_principal: 'agnes østby' })).toEqual(await inLedger({ root_principal: id }));
   expect(await inLedger({ agent: 'Agnès Østby' })).toEqual(await inLedger({ agent_id: chain.id }));
+});
+
+test('calls are found by a part of what they touched, by those who may read them', async () => {
+  const owner = await register(oracle.admin, { grants: ['READ:files', 'WRITE:files'] });
+  const [monitor, top] = [await signer(oracle.admin, ['monitor']), await owner.open()];
+  const agent = await top.spawn();
+  const touch = async (token, by = agent) => (await succeeding(monitor.gate(by, { scope: [token] }))).id;
+  // With these before them, a short page is found through the index, and a long one by a walk.
+  for (let count = 0; count < 12; count++) await touch('READ:files:notes', top);
+  const read = await touch('READ:files:hr/Résumés/payroll.csv');
+  const written = await touch('WRITE:files:finance/payroll.xlsx');
+  await touch('READ:files:hr-old/payroll-2025.csv');
+  const calls = async (resource, client = owner) => {
+    const path = `/v1/actions?resource=${encodeURIComponent(resource)}`;
+    const [walked, { items }] = [await client.all(path), await succeeding(client.get(`${path}&limit=2`))];
+    expect(items).toEqual(walked);
+    return walked.map(({ id }) => id);
+  };
+  for (const typed of [
+    'payroll.csv',
+    'HR',
+    'files:hr',
+    'resumes/PAYROLL.CSV',
+    'Résumés'.normalize('NFD'),
+    '/hr/*',
+  ]) {
+    expect([typed, await calls(typed)]).toEqual([typed, [read]]);
+  }
+  expect(await calls('payroll')).toEqual([read, written]);
+  for (const typed of ['pay', 'csv', 'hr/payroll.csv', 'read', '/', '%', '.']) {
+    expect([typed, await calls(typed)]).toEqual([typed, []]);
+  }
+  expect(await calls('payroll', stranger)).toEqual([]);
+  await succeeding(order(oracle.admin, 'seal', agent));
+  expect(await calls('payroll', oracle.admin)).toEqual([]);
 });

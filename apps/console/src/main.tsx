@@ -5,7 +5,7 @@ import { Router } from 'wouter';
 import { cache } from './api/cache.ts';
 import { CONSOLE_URL } from './api/client.ts';
 import { App } from './app.tsx';
-import { startAtTop } from './shell/navigation.ts';
+import { startAtTop, useEscapedSearch } from './shell/navigation.ts';
 import { restoreTheme } from './shell/theme.tsx';
 import { finishSignIn } from './sign-in/oidc.ts';
 
@@ -18,7 +18,7 @@ await finishSignIn();
 createRoot(document.getElementById('console') as HTMLElement).render(
   <StrictMode>
     <QueryClientProvider client={cache}>
-      <Router base={CONSOLE_URL.pathname.slice(0, -1)} aroundNav={startAtTop}>
+      <Router base={CONSOLE_URL.pathname.slice(0, -1)} aroundNav={startAtTop} searchHook={useEscapedSearch}>
         <App />
       </Router>
     </QueryClientProvider>

@@ -64,11 +64,19 @@ DECLARE
   "token" TEXT;
   "segments" TEXT[];
 BEGIN
-  -- A token is filed under each token that covers it, down to 16 segments.
+  -- A token is filed under its action and resource together, and under each of its first 16 segments but the action.
+  -- A segment's key leaves out accents, the case of A to Z, and an ending such as .csv. So a token has all the keys of
+  -- one that covers it, and those of any part of its path, which a search gives as a token with no action.
   FOREACH "token" IN ARRAY string_to_array(coalesce("scope", ''), E'\n') LOOP
-    "segments" := array_remove(string_to_array(translate("token", '/', ':'), ':'), '*');
+    IF octet_length("token") > length("token") THEN
+      "token" := regexp_replace(normalize("token", NFD), '[\u0300-\u036f]', '', 'g');
+    END IF;
+    "segments" := array_remove(string_to_array(lower(translate("token", '/', ':') COLLATE "C"), ':'), '*');
+    IF "segments"[1] <> '' THEN
+      "keys" := "keys" || hashtext("segments"[1] || ':' || "segments"[2]);
+    END IF;
     FOR "depth" IN 2 .. least(cardinality("segments"), 16) LOOP
-      "keys" := "keys" || hashtext(array_to_string("segments"[1:"depth"], ':'));
+      "keys" := "keys" || hashtext(regexp_replace("segments"["depth"], '\.[a-z][a-z0-9]{0,4}$', ''));
     END LOOP;
   END LOOP;
   RETURN "keys";

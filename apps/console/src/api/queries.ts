@@ -61,9 +61,11 @@ export function useCascades(query: QueryOf<'listCascades'>): Paged<Cascade> {
   );
 }
 
-export function useActions(query: QueryOf<'listActions'>): Paged<Action> {
-  return usePaged(['actions', query], (cursor) =>
-    read(api.GET('/v1/actions', { params: { query: { ...query, cursor } } })),
+export function useActions(query: QueryOf<'listActions'>, enabled = true): Paged<Action> {
+  return usePaged(
+    ['actions', query],
+    (cursor) => read(api.GET('/v1/actions', { params: { query: { ...query, cursor } } })),
+    enabled,
   );
 }
 

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Action } from '../api/types.ts';
 import { Badge } from '../ui/badge.tsx';
-import { Text } from '../ui/text.tsx';
+import { AgentLink, Name, Text } from '../ui/text.tsx';
 import { Ago } from '../ui/time.tsx';
 import { sentence } from '../ui/words.ts';
 import { ReceiptButton } from './receipt-button.tsx';
@@ -14,7 +14,13 @@ function observedNote({ decision, would_refuse }: Pick<Action, 'decision' | 'wou
     : 'Only observed';
 }
 
-export function ActionList({ actions }: { actions: Action[] }): ReactNode {
+export function ActionList({
+  actions,
+  namesAgents,
+}: {
+  actions: Action[];
+  namesAgents?: boolean;
+}): ReactNode {
   return (
     <ul className="rows">
       {actions.map(({ id, task_id, tool, scope, outcome, code, external_id, created_at, ...action }) => (
@@ -25,12 +31,17 @@ export function ActionList({ actions }: { actions: Action[] }): ReactNode {
             </Link>
             <small>
               <Text>
-                {[observedNote(action), code ? sentence(code) : scope.join(', '), external_id]
+                {[observedNote(action), code && sentence(code), scope.join(', '), external_id]
                   .filter(Boolean)
                   .join(' · ')}
               </Text>{' '}
               · <Ago time={created_at} />
             </small>
+            {namesAgents && (
+              <span className="muted">
+                By <AgentLink id={action.agent_id} />, for <Name uri={action.root_principal} />
+              </span>
+            )}
           </span>
           <Badge state={outcome} />
           <ReceiptButton compact kind="action" id={id} />

@@ -1,27 +1,19 @@
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useSearchParams } from 'wouter';
+import { useAgentUri } from '../api/names.ts';
 import type { QueryOf } from '../api/types.ts';
+import { pathsV1LedgerGetParametersQueryTypeValues as TYPES } from '../generated/api.ts';
+import { Name } from '../ui/text.tsx';
 import { sentence, shortId } from '../ui/words.ts';
 
 type Filters = QueryOf<'listTuples'>;
 
-const TYPES: Filters['type'][] = [
-  'CONTRACT',
-  'DCT',
-  'DCTX',
-  'EVIDENCE',
-  'ATTEST',
-  'DISPUTE',
-  'chain.opened',
-  'spawn.denied',
-  'intent.held',
-  'intent.denied',
-  'action.permitted',
-  'action.denied',
-  'action.observed',
-  'cascade.started',
-];
+const CLASSES: Partial<Record<string, string>> = {
+  DCT: 'Delegation or token',
+  DCTX: 'Task state',
+  ATTEST: 'Verdict',
+};
 const CATEGORIES: NonNullable<Filters['category']>[] = [
   'security',
   'decision',
@@ -29,7 +21,16 @@ const CATEGORIES: NonNullable<Filters['category']>[] = [
   'administration',
 ];
 const IDS = { chain_id: 'Chain', agent_id: 'Agent', task_id: 'Task' };
-const NAMES = ['type', 'category', 'root_principal', 'external_id', 'since', 'until', ...Object.keys(IDS)];
+const NAMES = [
+  'type',
+  'category',
+  'root_principal',
+  'agent',
+  'external_id',
+  'since',
+  'until',
+  ...Object.keys(IDS),
+];
 
 /** The address holds the API's own parameters. The Oracle says what is wrong with one. */
 export function filtersIn(search: URLSearchParams): Filters {
@@ -60,9 +61,13 @@ export function LedgerFilters(): ReactNode {
         Type
         <select {...field('type')}>
           <option value="">Any</option>
-          {[...new Set([...TYPES, search.get('type')])].map(
-            (type) => type && <option key={type}>{type}</option>,
-          )}
+          {TYPES.map((type) => ({ type, title: titleOf(type) }))
+            .sort((a, b) => a.title.localeCompare(b.title, 'en'))
+            .map(({ type, title }) => (
+              <option key={type} value={type}>
+                {title}
+              </option>
+            ))}
         </select>
       </label>
       <label>
@@ -78,7 +83,11 @@ export function LedgerFilters(): ReactNode {
       </label>
       <label>
         Person
-        <input {...field('root_principal')} placeholder="URI or id" />
+        <input {...field('root_principal')} placeholder="Name or id" />
+      </label>
+      <label>
+        Agent
+        <input {...field('agent')} placeholder="Name or id" />
       </label>
       <label>
         Tool-call id
@@ -100,16 +109,32 @@ export function LedgerFilters(): ReactNode {
             <button
               key={name}
               type="button"
+              className="chip"
               title="Remove this filter"
               onClick={() => change({ [name]: '' })}
             >
-              {label} <code>{shortId(id)}</code> <X />
+              {label} {name === 'task_id' ? <code>{id}</code> : <AgentName id={id} />} <X />
             </button>
           )
         );
       })}
     </form>
   );
+}
+
+/** A chain goes by its root. Many agents can have one name, so the id stands beside it. */
+function AgentName({ id }: { id: string }): ReactNode {
+  const uri = useAgentUri(id);
+  return (
+    <>
+      {uri && !uri.endsWith(id) && <Name uri={uri} />} <code>{shortId(id)}</code>
+    </>
+  );
+}
+
+/** As the rows are titled. */
+function titleOf(type: string): string {
+  return CLASSES[type] ?? sentence(type.replace(/^security\./, ''));
 }
 
 function inUtc(minute: string | undefined, seconds: string): string {

@@ -4,6 +4,7 @@ import { Link, useSearchParams } from 'wouter';
 import { useLedger } from '../api/queries.ts';
 import type { LedgerItem } from '../api/types.ts';
 import { Badge } from '../ui/badge.tsx';
+import { Expandable } from '../ui/expandable.tsx';
 import { Page, Table } from '../ui/layout.tsx';
 import { Empty, Listed } from '../ui/states.tsx';
 import { AgentLink, Text } from '../ui/text.tsx';
@@ -50,9 +51,9 @@ function Row({ item, suffix, isOpen }: { item: LedgerItem; suffix: string; isOpe
       </td>
       <td className="aside">{agentId && <AgentLink id={agentId} />}</td>
       <td className="main muted">
-        <span className="clamp">
+        <Expandable>
           <Text>{detail}</Text>
-        </span>
+        </Expandable>
       </td>
       <td>{state && <Badge state={state} />}</td>
     </tr>

@@ -54,17 +54,28 @@ function Opened({ item }: { item: LedgerItem }): ReactNode {
 function Onward({ tuple }: { tuple: Tuple }): ReactNode {
   const { task_id, tuple_data: data } = tuple;
   const about: Record<string, unknown> = 'details' in data ? data.details : data;
-  if (!task_id) return null;
+  const onward = {
+    'Follow the task': task_id && `/tasks/${task_id}`,
+    "This agent's records": data.agent_id && `/ledger?agent_id=${data.agent_id}`,
+    'Open the principal': typeof about.principal_id === 'string' && `/principals/${about.principal_id}`,
+  };
+  if (!Object.values(onward).some(Boolean)) return null;
   return (
     <div className="buttons">
-      <Link className="button" href={`/tasks/${task_id}`}>
-        Follow the task
-      </Link>
-      {typeof about.action_id === 'string' ? (
-        <ReceiptButton kind="action" id={about.action_id} />
-      ) : (
-        <ReceiptButton kind="task" id={task_id} />
+      {Object.entries(onward).map(
+        ([label, href]) =>
+          href && (
+            <Link key={label} className="button" href={href}>
+              {label}
+            </Link>
+          ),
       )}
+      {task_id &&
+        (typeof about.action_id === 'string' ? (
+          <ReceiptButton kind="action" id={about.action_id} />
+        ) : (
+          <ReceiptButton kind="task" id={task_id} />
+        ))}
     </div>
   );
 }

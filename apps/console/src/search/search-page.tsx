@@ -1,7 +1,8 @@
 import { SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useSearchParams } from 'wouter';
-import { api, ApiError, byId, read } from '../api/client.ts';
+import { tokenFault } from '#protocol/wire';
+import { api, read } from '../api/client.ts';
 import { usePaged, type Page as PageOf, type Paged } from '../api/paged.ts';
 import { useActions, usePrincipals } from '../api/queries.ts';
 import type { Agent } from '../api/types.ts';
@@ -13,29 +14,47 @@ import { Card, Page, Table } from '../ui/layout.tsx';
 import { Empty, Listed } from '../ui/states.tsx';
 import { Name, Purpose, Text } from '../ui/text.tsx';
 import { UUID } from '../ui/words.ts';
+import { IdentifiedRows, lookUp } from './by-id.tsx';
 
 const LIMIT = 20;
-const LONGEST_AGENT_QUERY = 200;
+const NEWEST = { order: 'desc', limit: LIMIT } as const;
+/** The most that each of the API's filters takes. Nothing longer could match. */
+const LONGEST = { agent: 1500, principal: 512, resource: 512, tool: 128 };
+/** As in `intent://example.com/<id>`. */
+const BEFORE_AN_ID = /^[a-z]+:\/\/.*\//;
 
 export function SearchPage(): ReactNode {
   const q = useSearchParams()[0].get('q')?.trim();
   return (
     <Page title="Search" lead={q && <Text>{`Results for “${q}”`}</Text>}>
-      {q ? <Results q={q} /> : <Empty title="Search for a person, an agent, a purpose or a tool-call id" />}
+      {q ? (
+        <Results q={q} />
+      ) : (
+        <Empty title="Search for a person, an agent, a purpose, a tool, a resource or an id" />
+      )}
     </Page>
   );
 }
 
 function Results({ q }: { q: string }): ReactNode {
-  const people = usePrincipals({ q, limit: LIMIT }, useViewer().oversees);
+  const { length } = Array.from(q);
+  const id = q.replace(BEFORE_AN_ID, '');
+  const token = tokenIn(q);
+  const people = usePrincipals({ q, limit: LIMIT }, useViewer().oversees && length <= LONGEST.principal);
   const agents = usePaged(['agents', q], (cursor) => findAgents(q, cursor));
-  const calls = useActions({ external_id: q, limit: LIMIT });
-  if ([people, agents, calls].every(foundNothing)) {
+  const others = usePaged(['by id', id], () => lookUp(id), UUID.test(id));
+  const calls = {
+    'Tool calls': useActions({ ...NEWEST, external_id: q }),
+    'Calls of this tool': useActions({ ...NEWEST, tool: q }, length <= LONGEST.tool),
+    'Calls within this scope': useActions({ ...NEWEST, scope: token }, token !== undefined),
+    'Calls that touched this resource': useActions({ ...NEWEST, resource: q }, length <= LONGEST.resource),
+  };
+  if ([people, agents, others, ...Object.values(calls)].every(foundNothing)) {
     return (
       <div className="card">
         <Empty title="Nothing matches" icon={SearchX}>
-          Try part of a person's name, the first letters of words in an agent's name or purpose, or a whole
-          id.
+          Try part of a person's name, the first letters of words in an agent's name or purpose, the whole
+          name of a tool, a file or a folder, a URI, or an id.
         </Empty>
       </div>
     );
@@ -45,25 +64,30 @@ function Results({ q }: { q: string }): ReactNode {
       <Found title="Principals" query={people}>
         {(items) => <PrincipalTable principals={items} />}
       </Found>
-      <Found title="Tool calls" query={calls}>
-        {(items) => <ActionList actions={items} />}
-      </Found>
       <Found title="Agents" query={agents}>
         {(items) => <AgentTable agents={items} />}
       </Found>
+      <Found title="With this id" query={others}>
+        {(items) => <IdentifiedRows items={items} />}
+      </Found>
+      {Object.entries(calls).map(([title, query]) => (
+        <Found key={title} title={title} query={query}>
+          {(items) => <ActionList actions={items} namesAgents />}
+        </Found>
+      ))}
     </>
   );
 }
 
-async function findAgents(q: string, cursor: string | undefined): Promise<PageOf<Agent>> {
-  const query = { q: Array.from(q).slice(0, LONGEST_AGENT_QUERY).join(''), cursor, limit: LIMIT };
-  if (UUID.test(q)) {
-    try {
-      return { items: [await read(api.GET('/v1/agents/{id}', byId(q)))], next_cursor: null };
-    } catch (error) {
-      if (!(error instanceof ApiError && error.status < 500)) throw error;
-    }
-  }
+/** `read:CRM:deals` is taken as `READ:crm:deals`. */
+function tokenIn(q: string): string | undefined {
+  const [action = '', resource = '', ...path] = q.split(':');
+  const token = [action.toUpperCase(), resource.toLowerCase(), ...path].join(':');
+  return tokenFault(token) === undefined ? token : undefined;
+}
+
+function findAgents(q: string, cursor: string | undefined): Promise<PageOf<Agent>> {
+  const query = { q: Array.from(q).slice(0, LONGEST.agent).join(''), cursor, limit: LIMIT };
   return read(api.GET('/v1/agents', { params: { query } }));
 }
 

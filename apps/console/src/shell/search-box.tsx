@@ -27,10 +27,10 @@ export function SearchBox(): ReactNode {
       <input
         ref={field}
         type="search"
-        maxLength={256}
+        maxLength={1500}
         aria-label="Search"
         aria-keyshortcuts="Control+K Meta+K"
-        placeholder="Person, agent, purpose or call id"
+        placeholder="Name, purpose, resource or id"
       />
       <kbd aria-hidden>Ctrl K</kbd>
     </form>

@@ -5,6 +5,7 @@ import { useActions, useAgent, useCascades, useInstructions, type Path } from '.
 import type { Agent, TreeNode } from '../api/types.ts';
 import { useViewer } from '../api/viewer.ts';
 import { ActionList } from '../ledger/action-list.tsx';
+import { AgentRecords } from '../ledger/agent-records.tsx';
 import { CascadeRows } from '../orders/cascade-rows.tsx';
 import { IntentHistory } from '../review/intent-history.tsx';
 import { AgentStatus } from '../ui/badge.tsx';
@@ -28,6 +29,7 @@ export function AgentPanel({ path }: { path: Path }): ReactNode {
   return (
     <Panel title={<Name uri={node.principal} />} aside={<AgentStatus agent={node} />}>
       <Orders node={node} />
+      <AgentRecords id={node.id} />
       {node.held_intent_id && (
         <Link className="callout info" href={`/review/intents/${node.held_intent_id}`}>
           An intent of this agent is held. Open it

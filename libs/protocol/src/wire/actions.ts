@@ -277,6 +277,11 @@ export const ActionFilter = z.strictObject({
     .optional()
     .describe('`true` matches the observed calls that the gate would have refused, and `false` all others.'),
   scope: ScopeToken.optional().describe('One token. Matches the calls that touched something it covers.'),
+  resource: text(1, 512)
+    .optional()
+    .describe(
+      'Whole segments of a token, such as `hr/payroll.csv` or `payroll`. Matches the calls that touched them, with any action.',
+    ),
   external_id: ExternalId.optional(),
 });
 export type ActionFilter = z.infer<typeof ActionFilter>;

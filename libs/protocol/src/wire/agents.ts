@@ -151,12 +151,9 @@ export const RootPrincipal = field
   .describe('The URI or id of the principal that opened the chain.');
 
 export const AgentQuery = field.PageQuery.extend({
-  q: field
-    .text(1, 200)
-    .optional()
-    .describe(
-      'Words that each begin a word of its name or its purpose, in any case. A sealed purpose needs `forensics`.',
-    ),
+  q: field.SearchText.optional().describe(
+    'Its URI, its id, the last 8 characters of its id, or words that each begin a word of its name or purpose. Case and accents do not matter. A sealed purpose needs `forensics`.',
+  ),
   root_principal: RootPrincipal,
   chain_id: field.Id.optional(),
   parent_id: field.Id.optional(),

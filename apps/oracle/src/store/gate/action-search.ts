@@ -35,6 +35,7 @@ export function isWanted(sql: Sql, { filter, reaches, monitorId }: ActionSearch)
     decision && sql`decision = ${decision}`,
     would_refuse && sql`(would_refuse is not null) = ${would_refuse === 'true'}`,
     scope && touches(sql, scope),
+    filter.resource && touchesResource(sql, filter.resource),
     external_id && sql`external_id = ${external_id}`,
     sql`(${isReadable})`,
   );
@@ -48,14 +49,15 @@ export function belongsTo(sql: Sql, reach: Reach): Fragment {
 
 /** A condition that the index `actions_by_keys` serves. Undefined if the filter has nothing that only it knows. */
 export function hasKeys(sql: Sql, { filter, reaches, monitorId, named }: ActionSearch): Fragment | undefined {
-  const { tool, decision, scope, external_id } = filter;
-  if ((tool ?? decision ?? scope ?? external_id) === undefined) return undefined;
+  const { tool, decision, scope, resource, external_id } = filter;
+  if ((tool ?? decision ?? scope ?? resource ?? external_id) === undefined) return undefined;
+  const tokens = [scope, resource && pathOf(resource)].filter((token) => token !== undefined);
   const { place } = named ?? (reaches.length === 1 && !monitorId ? reaches[0] : undefined) ?? {};
   // The subquery hides the keys from the planner, which would otherwise read the whole table for a common one.
   return sql`
     action_keys(root_principal_id, chain_id, decision, tool, scope, external_id) @> (select action_keys(
       ${place?.rootPrincipalId ?? null}::uuid, ${place?.path[0] ?? null}::uuid, ${decision ?? null}::text,
-      ${tool ?? null}::text, ${scope ?? null}::text, ${external_id ?? null}::text))`;
+      ${tool ?? null}::text, ${tokens.join('\n')}::text, ${external_id ?? null}::text))`;
 }
 
 export function hasExternalId(sql: Sql, externalId: string): Fragment {
@@ -88,4 +90,24 @@ function isByAgentNamed(sql: Sql, name: string): Fragment {
 function touches(sql: Sql, token: string): Fragment {
   return sql`exists (
     select from unnest(string_to_array(scope, chr(10))) as touched where touched = ${token} or touched ^@ any (${stemsOf([token])}::text[]))`;
+}
+
+/** It tests the keys too, so that a walk finds the same calls as the index. */
+function touchesResource(sql: Sql, resource: string): Fragment {
+  const path = pathOf(resource);
+  if (path === ':') return sql`false`;
+  return sql`exists (
+    select from unnest(string_to_array(scope, chr(10))) as touched
+    where strpos(translate(search_fold(touched), '/.', '::') || ':', (select translate(search_fold(${path}), '/.', '::') || ':')) > 0
+      and action_keys(null, null, null, null, touched, null)
+        @> (select action_keys(null, null, null, null, ${path}::text, null)))`;
+}
+
+/** As a token with no action. */
+function pathOf(resource: string): string {
+  const segments = resource
+    .trim()
+    .split(/[:/]/)
+    .filter((segment) => segment !== '' && segment !== '*');
+  return `:${segments.join(':')}`;
 }
