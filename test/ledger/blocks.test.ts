@@ -70,6 +70,19 @@ describe('bodies in blocks', () => {
       expect((await verify(await receiptOf(oracle.admin, kind, id), keys)).finding).toBeNull();
   });
 
+  test('give each piece of evidence its own acceptance, though several have one time', async () => {
+    const { monitor, agent } = line;
+    const permits = await Promise.all([1, 2, 3].map(() => succeeding(monitor.gate(agent))));
+    const reports = await Promise.all(permits.map((each) => succeeding(monitor.report(each))));
+    await pack();
+    await oracle.tamper(`update ledger set time = now() where agent_id = '${agent.id}'`);
+    for (const [at, { id }] of permits.entries()) {
+      const { records } = await receiptOf(oracle.admin, 'action', id);
+      const accepted = records.filter(({ tuple }) => tuple.tuple_data.event === 'tuple.accepted');
+      expect(accepted.map(({ tuple }) => tuple.previous_hash)).toEqual([reports[at].digest]);
+    }
+  });
+
   test('fail an audit if one is edited', async () => {
     const edit = (from, to) =>
       rewriteBodies(oracle, `id = '${permit.tuple.id}'`, (bytes) => bytes.replace(from, to));

@@ -4,16 +4,18 @@ import { Ticker } from '../../platform/jobs/ticker.ts';
 import { Log } from '../../platform/telemetry/log.ts';
 import { Store } from '../../store/commit/store.ts';
 import { PACKING_LOCK } from '../../store/ledger/blocks.ts';
-import { countFullBlocks, packBlocks, readPackingState } from '../../store/ledger/packing.ts';
-import { compactTransit, sweepTransit } from '../../store/ledger/sweeping.ts';
+import { countFullBlocks, packBlocks, readPackingState, type PackingState } from '../../store/ledger/packing.ts';
+import { vacuumTransit } from '../../store/ledger/sweeping.ts';
 
 const INTERVAL_MS = 500;
 const BLOCKS_AT_ONCE = 4;
 const BLOCKS_PER_SWEEP = 32;
 /** A backup keeps dead rows from being removed, and sweeps get slower. They still take no more of the time than this. */
 const SWEEPING_SHARE = 1 / 20;
-/** Less is not worth a pause, and more might make it a long one. Autovacuum shrinks a larger table. */
-const COMPACTED_BYTES = { least: 512 * 1024, most: 32 * 2 ** 20 };
+/** Less is not worth giving back. */
+const LEAST_SHRUNK_BYTES = 512 * 1024;
+/** More could make writes wait for long. */
+const MOST_COMPACTED_BYTES = 32 * 2 ** 20;
 const LONGEST_RETRY_MS = 600_000;
 
 /** Compresses the ledger's bodies in blocks, off the path of any request, and clears what they leave behind. */
@@ -23,7 +25,7 @@ export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
   private isStopping = false;
   private lastLedgerSize = -1;
   private sweep = { blocksSince: 0, notBefore: 0 };
-  private compaction = { retryMs: INTERVAL_MS, notBefore: 0 };
+  private shrinking = { retryMs: INTERVAL_MS, notBefore: 0 };
 
   constructor(
     private readonly database: Database,
@@ -47,7 +49,7 @@ export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
     const isQuiet = state.ledgerSize === this.lastLedgerSize && state.ledgerSize === state.packableSize;
     this.lastLedgerSize = state.ledgerSize;
     if (countFullBlocks(state) > 0) await this.pack();
-    else if (isQuiet) await this.compact(state.transitBytes);
+    else if (isQuiet) await this.shrink(state);
   }
 
   private async pack(): Promise<void> {
@@ -64,20 +66,19 @@ export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
     const start = performance.now();
     if (this.sweep.blocksSince < BLOCKS_PER_SWEEP || start < this.sweep.notBefore) return;
     this.sweep.blocksSince = 0;
-    await sweepTransit(this.database.connector);
+    await vacuumTransit(this.database.connector, 'sweep');
     this.sweep.notBefore = start + (performance.now() - start) / SWEEPING_SHARE;
   }
 
   /** It may find a table in use, or rows that a snapshot still needs. So it tries again, ever more seldom. */
-  private async compact(bytes: number): Promise<void> {
-    const { retryMs, notBefore } = this.compaction;
-    if (bytes < COMPACTED_BYTES.least) this.compaction = { retryMs: INTERVAL_MS, notBefore: 0 };
-    if (bytes < COMPACTED_BYTES.least || bytes > COMPACTED_BYTES.most || performance.now() < notBefore)
+  private async shrink({ transitBytes, transitRowBytes }: PackingState): Promise<void> {
+    if (transitBytes < LEAST_SHRUNK_BYTES) {
+      this.shrinking = { retryMs: INTERVAL_MS, notBefore: 0 };
       return;
-    this.compaction = {
-      retryMs: Math.min(2 * retryMs, LONGEST_RETRY_MS),
-      notBefore: performance.now() + retryMs,
-    };
-    await compactTransit(this.database.connector);
+    }
+    const [now, { retryMs, notBefore }] = [performance.now(), this.shrinking];
+    if (now < notBefore) return;
+    this.shrinking = { retryMs: Math.min(2 * retryMs, LONGEST_RETRY_MS), notBefore: now + retryMs };
+    await vacuumTransit(this.database.connector, transitRowBytes > MOST_COMPACTED_BYTES ? 'trim' : 'compact');
   }
 }

@@ -10,12 +10,15 @@ export interface PackingState {
   packableSize: number;
   /** What the two tables take that every tuple passes through, with their dead rows. */
   transitBytes: number;
+  /** The same without their indexes. */
+  transitRowBytes: number;
 }
 
 export async function readPackingState(sql: Sql): Promise<PackingState> {
   const [state] = await sql<[PackingState]>`
     select ledger_size, packed_size(), least(ledger_size, merkle_size()) as packable_size,
-      pg_total_relation_size('pending_tuples') + pg_total_relation_size('loose_bodies') as transit_bytes
+      pg_total_relation_size('pending_tuples') + pg_total_relation_size('loose_bodies') as transit_bytes,
+      pg_table_size('pending_tuples') + pg_table_size('loose_bodies') as transit_row_bytes
     from (select coalesce(max(index) + 1, 0) as ledger_size from ledger) as sizes`;
   return state;
 }

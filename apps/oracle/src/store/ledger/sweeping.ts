@@ -1,25 +1,27 @@
 // Every tuple leaves a dead row in `pending_tuples` and in `loose_bodies`. Autovacuum comes once a minute, which
-// under load is hundreds of megabytes too late. Neither statement here waits for a lock.
+// under load is hundreds of megabytes too late.
 import pg from 'pg';
 import type { Connector } from '../../platform/connection/connector.ts';
 
-/** Lets new rows take the place of dead ones. It holds up nobody. */
-export function sweepTransit(connector: Connector): Promise<void> {
-  return vacuum(connector, 'truncate false');
-}
+const OPTIONS = {
+  /** Lets new rows take the place of dead ones. It holds up nobody. */
+  sweep: 'truncate false',
+  /** Also gives back the empty pages at the end, and gives way to any write. */
+  trim: 'truncate true',
+  /** Gives back all the space. Writes wait while the tables are read and their few live rows are copied. */
+  compact: 'full',
+};
 
-/** Gives their space back. Writes wait while the few live rows are copied. */
-export function compactTransit(connector: Connector): Promise<void> {
-  return vacuum(connector, 'full');
-}
-
-/** On a connection of its own, since behind a pooler the pools put each statement in a transaction. */
-async function vacuum(connector: Connector, option: 'full' | 'truncate false'): Promise<void> {
+/**
+ * It skips a table rather than wait for its lock. It has a connection of its own, since behind a pooler the pools
+ * put each statement in a transaction.
+ */
+export async function vacuumTransit(connector: Connector, how: keyof typeof OPTIONS): Promise<void> {
   const client = connector.pgClient();
   const schema = pg.escapeIdentifier(connector.schema);
   try {
     await client.connect();
-    await client.query(`vacuum (skip_locked, ${option}) ${schema}.pending_tuples, ${schema}.loose_bodies`);
+    await client.query(`vacuum (skip_locked, ${OPTIONS[how]}) ${schema}.pending_tuples, ${schema}.loose_bodies`);
   } finally {
     await client.end();
   }
