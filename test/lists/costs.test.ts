@@ -10,6 +10,9 @@ import { IntentsService } from '../../apps/oracle/src/core/intents/intents.servi
 import { LedgerService } from '../../apps/oracle/src/core/ledger/ledger.service.ts';
 import { readNotices } from '../../apps/oracle/src/edges/notices/notice-reader.ts';
 import { readPrincipalBatch } from '../../apps/oracle/src/store/principals/principal-list.ts';
+import { readActions } from '../../apps/oracle/src/store/gate/action-record.ts';
+import { readSelectedIndices } from '../../apps/oracle/src/store/receipts/selection.ts';
+import { readTaskTuples } from '../../apps/oracle/src/store/tasks/task-reads.ts';
 import { TreesService } from '../../apps/oracle/src/core/delegation/trees.service.ts';
 import { useOracle } from '../support/deployment.ts';
 import { register, staff } from '../support/trees.ts';
@@ -255,6 +258,19 @@ describe.each([
     },
     120_000,
   );
+});
+
+test("a call's receipt and a task's records cost little, however many calls the agent has made", async () => {
+  const [action] = await readActions(database.sql, [big.action.id]);
+  const task = { taskId: action.taskId, agentId: action.agentId };
+  await database.sql.begin(async (sql) => {
+    const lineage = await loadLineage(sql, action.agentId);
+    const before = await rowsRead(sql);
+    for (const kind of ['action', 'abridged action'])
+      expect(await readSelectedIndices(sql, { of: kind, lineage, action }, 10 * CROWD, 5000)).not.toEqual([]);
+    expect((await readTaskTuples(sql, task, limit)).tuples).not.toEqual([]);
+    expect((await rowsRead(sql)) - before).toBeLessThan(MOST_ROWS);
+  });
 });
 
 test('the count does see a pass over the crowd', async () => {

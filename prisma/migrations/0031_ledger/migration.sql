@@ -82,6 +82,10 @@ CREATE FUNCTION "type_and_principal"("type" TEXT, "principal_id" UUID) RETURNS i
   AS 'SELECT hashtext("type") # uuid_hash("principal_id")';
 CREATE INDEX "ledger_by_type_and_principal" ON "ledger" ("type_and_principal"("type", "root_principal_id"), "span_of"("index"));
 
+-- What happened to an agent apart from its calls, so that a long run of calls makes no receipt slower.
+CREATE INDEX "ledger_apart_from_calls" ON "ledger" ("agent_id")
+  WHERE "type" NOT IN ('DCT', 'EVIDENCE', 'action.permitted', 'action.denied', 'action.observed', 'tuple.accepted');
+
 CREATE INDEX "notices_in_order" ON "ledger" ("index") WHERE "notice" IS NOT NULL;
 CREATE INDEX "notices_by_principal" ON "ledger" ("root_principal_id", "index") WHERE "notice" IS NOT NULL;
 CREATE INDEX "notices_by_chain" ON "ledger" ("chain_id", "index") WHERE "notice" IS NOT NULL;

@@ -4,7 +4,12 @@ import { Ticker } from '../../platform/jobs/ticker.ts';
 import { Log } from '../../platform/telemetry/log.ts';
 import { Store } from '../../store/commit/store.ts';
 import { PACKING_LOCK } from '../../store/ledger/blocks.ts';
-import { countFullBlocks, packBlocks, readPackingState, type PackingState } from '../../store/ledger/packing.ts';
+import {
+  countFullBlocks,
+  packBlocks,
+  readPackingState,
+  type PackingState,
+} from '../../store/ledger/packing.ts';
 import { vacuumTransit } from '../../store/ledger/sweeping.ts';
 
 const INTERVAL_MS = 500;

@@ -79,7 +79,10 @@ export async function acceptDispute(submission: Submission<DisputeTuple>): Promi
     );
   }
   const { contract_hash, reason } = tuple.tuple_data;
-  if (tuple.previous_hash !== contract_hash || !(await isContractOfTask(tx.sql, contract_hash, task.id))) {
+  if (
+    tuple.previous_hash !== contract_hash ||
+    !(await isContractOfTask(tx.sql, contract_hash, { taskId: task.id, agentId }))
+  ) {
     return tupleRejected(
       'wrong_binding',
       "contract_hash and previous_hash must be the digest of one of the task's CONTRACTs.",

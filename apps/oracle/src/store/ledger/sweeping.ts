@@ -21,7 +21,9 @@ export async function vacuumTransit(connector: Connector, how: keyof typeof OPTI
   const schema = pg.escapeIdentifier(connector.schema);
   try {
     await client.connect();
-    await client.query(`vacuum (skip_locked, ${OPTIONS[how]}) ${schema}.pending_tuples, ${schema}.loose_bodies`);
+    await client.query(
+      `vacuum (skip_locked, ${OPTIONS[how]}) ${schema}.pending_tuples, ${schema}.loose_bodies`,
+    );
   } finally {
     await client.end();
   }

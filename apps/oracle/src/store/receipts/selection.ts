@@ -2,6 +2,7 @@
 import { membersOf, subjectOf } from '#protocol/authority';
 import type { Subject } from '#protocol/wire';
 import { tupleIdsOf, type ActionRecord } from '../gate/action-record.ts';
+import { apartFromCalls } from '../ledger/apart-from-calls.ts';
 import type { AgentLineage } from '../lineage/lineages.ts';
 import type { Sql } from '../../platform/database/database.ts';
 import type { Statement } from '../sql/statement.ts';
@@ -60,9 +61,10 @@ function ofTask(sql: Sql, lineage: AgentLineage, taskId: string): Statement {
 }
 
 function ofAction(sql: Sql, lineage: AgentLineage, action: ActionRecord): Statement {
-  const judgements = sql`task_id = ${action.taskId} and agent_id = ${action.agentId} and type in ('ATTEST', 'DISPUTE')`;
+  const judgements = sql`task_id = ${action.taskId} and type in ('ATTEST', 'DISPUTE')`;
   return sql`
-    select index from ledger where id = any (${tupleIdsOf(action)}::uuid[]) or (${judgements})
+    select index from ledger where id = any (${tupleIdsOf(action)}::uuid[])
+    union all select index from ledger where ${apartFromCalls(sql, [action.agentId], judgements)}
     union all ${history(sql, lineage)}
     union all ${followUps(sql, lineage, sql`id = any (${tupleIdsOf(action)}::uuid[])`)}`;
 }
@@ -77,9 +79,7 @@ function ofActionAbridged(
   return sql`
     select index from ledger where id = any (${coreIdsOf(lineage, action)}::uuid[])
     union all
-    select index from ledger
-    where agent_id = any (${membersOf(lineage).map(({ id }) => id)}::uuid[]) and type = 'CONTRACT'
-      and excerpt = any (${contracts}::text[])`;
+    ${apartFromCallsOf(sql, membersOf(lineage), sql`type = 'CONTRACT' and excerpt = any (${contracts}::text[])`)}`;
 }
 
 /** The call's own tuples, and those with which its agent and the ancestors began. */
@@ -103,16 +103,19 @@ function history(sql: Sql, lineage: AgentLineage): Statement {
   return sql`
     select index from ledger where id = any (${members.map(({ originTupleId }) => originTupleId)}::uuid[])
     union all
-    select index from ledger
-    where agent_id = any (${members.map(({ id }) => id)}::uuid[]) and type = any (${HISTORY}::text[])`;
+    ${apartFromCallsOf(sql, members, sql`type = any (${HISTORY}::text[])`)}`;
 }
 
 /** The follow-ups that the agent and its ancestors had been given by the last of the entries `until`. */
 function followUps(sql: Sql, { agents }: AgentLineage, until: Statement): Statement {
   // The `+ 0` keeps PostgreSQL from walking the whole ledger backward by its primary key.
+  const last = sql`select max(index + 0) from ledger where ${until}`;
   return sql`
-    (select index from ledger
-     where agent_id = any (${agents.map(({ id }) => id)}::uuid[]) and type = 'instruction.added'
-       and index <= (select max(index + 0) from ledger where ${until})
+    (${apartFromCallsOf(sql, agents, sql`type = 'instruction.added' and index <= (${last})`)}
      order by index + 0 desc limit ${LATEST_FOLLOW_UPS})`;
+}
+
+function apartFromCallsOf(sql: Sql, agents: readonly { id: string }[], filter: Statement): Statement {
+  const ids = agents.map(({ id }) => id);
+  return sql`select index from ledger where ${apartFromCalls(sql, ids, filter)}`;
 }

@@ -4,18 +4,9 @@ import type { PrismaClient } from '../../generated/prisma/client.ts';
 import type { Sql } from '../../platform/database/database.ts';
 import { isUnder } from '../gate/action-indexes.ts';
 import { evidenceOfAction, withPresentCost, type ActionRecord } from '../gate/action-record.ts';
+import { apartFromCalls } from '../ledger/apart-from-calls.ts';
 import { withBodies } from '../ledger/bodies.ts';
 import { parseTuple } from '../ledger/tuple-reads.ts';
-
-/** The types of ledger entry that are written for each call, and not for the task as a whole. */
-const PER_CALL = [
-  'DCT',
-  'EVIDENCE',
-  'action.permitted',
-  'action.denied',
-  'action.observed',
-  'tuple.accepted',
-];
 
 export interface TaskKey {
   taskId: string;
@@ -44,7 +35,7 @@ export async function readTaskTuples(
   const rows = await sql<{ index: number; age: number }[]>`
     select index, age from (
       select index, row_number() over (partition by type order by index desc) as age from ledger
-      where task_id = ${taskId} and agent_id = ${agentId} and type <> all (${PER_CALL}::text[])
+      where ${apartFromCalls(sql, [agentId], sql`task_id = ${taskId}`)}
     ) as ranked
     where age <= ${perType + 1} order by index`;
   const newest = rows.filter(({ age }) => age <= perType);
@@ -80,9 +71,13 @@ export async function wasBoundInTask(sql: Sql, intentId: string, taskId: string)
 }
 
 /** Whether any revision of the task's CONTRACT has this digest. */
-export async function isContractOfTask(sql: Sql, digest: string, taskId: string): Promise<boolean> {
+export async function isContractOfTask(
+  sql: Sql,
+  digest: string,
+  { taskId, agentId }: TaskKey,
+): Promise<boolean> {
+  const isIt = sql`task_id = ${taskId} and type = 'CONTRACT' and excerpt = ${digest}`;
   const { count } = await sql`
-    select from (select excerpt, task_id, type from ledger union all select excerpt, task_id, type from pending_tuples) as tuples
-    where task_id = ${taskId} and type = 'CONTRACT' and excerpt = ${digest}`;
+    select from ledger where ${apartFromCalls(sql, [agentId], isIt)} union all select from pending_tuples where ${isIt}`;
   return count > 0;
 }
