@@ -59,6 +59,7 @@ export async function createServer(
   if (resources.settings.traceProtocol) traceRequests(adapter.getInstance());
   observeRequests(adapter.getInstance(), resources);
   closeOnRollback(adapter.getInstance(), app.get(RollbackWatch), problems);
+  forgetCallers(adapter.getInstance());
   releaseOnAnswer(adapter.getInstance(), app.get(LoadShedder));
   followStandards(adapter.getInstance());
   refuseUnrouted(adapter.getInstance(), problems);
@@ -82,6 +83,17 @@ function readStrictJson(fastify: FastifyInstance): void {
     { parseAs: 'buffer' },
     async (_request: FastifyRequest, body: Buffer) => parseJsonBody(body),
   );
+}
+
+/**
+ * Nest keeps each answered request in a WeakMap until the next full collection. An agent's whole lineage would stay
+ * with it, and be copied by every collection before that one. Add it after the hooks that read the caller.
+ */
+function forgetCallers(fastify: FastifyInstance): void {
+  fastify.addHook('onResponse', (request, _reply, done) => {
+    request.setDecorator('caller', null);
+    done();
+  });
 }
 
 function releaseOnAnswer(fastify: FastifyInstance, shedder: LoadShedder): void {

@@ -62,6 +62,14 @@ test('every value comes out as `canonicalize` alone writes it, or is refused as 
   fc.assert(fc.property(value, fc.nat(20), check), SEEDED);
 });
 
+test('a part that was serialised before gives the same bytes', () => {
+  const check = (part, name) => {
+    const whole = { z: [part], data: { [name]: part } };
+    expect(canonicalJson(whole, new Map([[part, canonicalJson(part)]]))).toBe(canonicalize(whole));
+  };
+  fc.assert(fc.property(fc.dictionary(text, fc.jsonValue({ maxDepth: 2 }), { maxKeys: 4 }), text, check), { ...SEEDED, numRuns: 300 });
+});
+
 test('a cycle is refused', () => {
   const value = { below: [] };
   value.below.push(value);

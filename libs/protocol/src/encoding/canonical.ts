@@ -13,28 +13,18 @@ const PLAIN_TEXT = /^[ !#-[\]-~]*$/;
 /** Only `canonicalize` looks for cycles, so whatever lies deeper is left to it. */
 const PLAIN_DEPTH = 16;
 
-/** Stands for a value within a larger one, so that a part of several signed texts is serialised once. */
-export class Serialised {
-  readonly json: string;
-
-  constructor(private readonly value: unknown) {
-    this.json = canonicalJson(value);
-  }
-
-  toJSON(): unknown {
-    return this.value;
-  }
-}
+/** The texts of objects that were serialised before, and have not changed since. They are not serialised again. */
+export type KnownTexts = ReadonlyMap<object, string>;
 
 /** RFC 8785. */
-export function canonicalJson(value: unknown): string {
-  const json = written(value, 0);
+export function canonicalJson(value: unknown, known?: KnownTexts): string {
+  const json = written(value, 0, known);
   if (json === undefined) throw new TypeError('The value has no JSON form.');
   return json;
 }
 
-export function canonicalBytes(value: unknown): Uint8Array<ArrayBuffer> {
-  return utf8ToBytes(canonicalJson(value));
+export function canonicalBytes(value: unknown, known?: KnownTexts): Uint8Array<ArrayBuffer> {
+  return utf8ToBytes(canonicalJson(value, known));
 }
 
 export function sha256Hex(text: string): string {
@@ -50,27 +40,27 @@ export function digestOf(value: unknown): string {
  * Most of a record is plain text in plain objects, which can be written in only one way. `canonicalize` writes
  * all that the RFC has rules for: numbers, escapes, Unicode, and objects with such names.
  */
-function written(value: unknown, depth: number): string | undefined {
+function written(value: unknown, depth: number, known?: KnownTexts): string | undefined {
   if (typeof value === 'string' && PLAIN_TEXT.test(value)) return `"${value}"`;
-  if (value instanceof Serialised) return value.json;
   if (typeof value !== 'object' || value === null || 'toJSON' in value || depth === PLAIN_DEPTH) {
     return canonicalize(value);
   }
-  return Array.isArray(value) ? writtenArray(value, depth + 1) : writtenObject(value, depth + 1);
+  if (Array.isArray(value)) return writtenArray(value, depth + 1, known);
+  return known?.get(value) ?? writtenObject(value, depth + 1, known);
 }
 
-function writtenArray(items: unknown[], depth: number): string {
+function writtenArray(items: unknown[], depth: number, known?: KnownTexts): string {
   let json = '';
-  for (const item of items) json += `${json && ','}${written(item, depth) ?? 'null'}`;
+  for (const item of items) json += `${json && ','}${written(item, depth, known) ?? 'null'}`;
   return `[${json}]`;
 }
 
-function writtenObject(object: object, depth: number): string | undefined {
+function writtenObject(object: object, depth: number, known?: KnownTexts): string | undefined {
   const names = Object.keys(object);
   if (!names.every((name) => PLAIN_TEXT.test(name))) return canonicalize(object);
   let json = '';
   for (const name of names.sort()) {
-    const member = written((object as Record<string, unknown>)[name], depth);
+    const member = written((object as Record<string, unknown>)[name], depth, known);
     if (member !== undefined) json += `${json && ','}"${name}":${member}`;
   }
   return `{${json}}`;

@@ -20,7 +20,10 @@ export function fits(wanted: Scope, held: Scope): boolean {
 
 /** Keeps the narrower of each comparable pair. A scope that already fits comes back as it is. */
 export function intersect(scope: Scope, limit: Scope): Scope {
-  if (scope.length < WORTH_KEEPING) return intersection(scope, limit);
+  if (scope.length < WORTH_KEEPING) {
+    // A child often has its parent's very tokens, which takes no index to see.
+    return scope.every((token) => limit.includes(token)) ? scope : intersection(scope, limit);
+  }
   const known = intersections.get(scope) ?? new WeakMap<Scope, Scope>();
   const result = known.get(limit) ?? intersection(scope, limit);
   intersections.set(scope, known.set(limit, result));

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { canonicalBytes } from '../encoding/canonical.ts';
+import { canonicalBytes, type KnownTexts } from '../encoding/canonical.ts';
 import { Digest, Id, Time } from './fields.ts';
 
 export const TUPLE_SCHEMA_VERSION = '0.3.0';
@@ -23,11 +23,7 @@ export const Envelope = z.strictObject({
 });
 
 /** GT §3.1: the algorithm and the key id are signed too, so that neither can be swapped. */
-export function tuplePreimage(tuple: object, keyId: string): Uint8Array<ArrayBuffer> {
-  return canonicalBytes({
-    domain: SIGNATURE_DOMAIN,
-    algorithm: TUPLE_ALGORITHM,
-    key_id: keyId,
-    tuple: { ...tuple, signature: undefined },
-  });
+export function tuplePreimage(tuple: object, keyId: string, known?: KnownTexts): Uint8Array<ArrayBuffer> {
+  const signed = { domain: SIGNATURE_DOMAIN, algorithm: TUPLE_ALGORITHM, key_id: keyId, tuple: { ...tuple, signature: undefined } };
+  return canonicalBytes(signed, known);
 }

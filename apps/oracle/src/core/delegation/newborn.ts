@@ -5,7 +5,7 @@ import { chainIdOf, newTask, type AgentRecord } from '../../store/lineage/agent-
 import type { Transaction } from '../../store/commit/transaction.ts';
 import type { Appended } from '../../store/commit/ledger-writes.ts';
 import type { Place } from '../../store/sql/place.ts';
-import { bytesOf, storeLink } from '../../store/agents/stored-links.ts';
+import { storeLink } from '../../store/agents/stored-links.ts';
 
 export interface Birth {
   link: Link;
@@ -29,7 +29,7 @@ export interface Newborn {
 /** An agent that exists only in memory so far, and can be examined before anything is written. */
 export function newborn(tx: Transaction, { link, instruction, below, ...birth }: Birth): Newborn {
   const { entry, context } = link;
-  const bytes = bytesOf(link);
+  const bytes = { entry: tx.ledger.serialise(entry), context: tx.ledger.serialise(context) };
   const agent: AgentRecord = {
     ...birth,
     id: entry.agent_id,

@@ -1,5 +1,4 @@
 import type { Lineage, StoredLink } from '#protocol/authority';
-import { canonicalJson, type Link } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import { sharedRead } from '../sql/shared-read.ts';
 import type { Transaction } from '../commit/transaction.ts';
@@ -17,14 +16,10 @@ export async function readLinks(sql: Sql, { agents }: Lineage): Promise<StoredLi
   return ids.map((id) => rows.find((row) => row.agentId === id) ?? { entry: null, context: null });
 }
 
-export function bytesOf({ entry, context }: Link): { entry: string; context: string } {
-  return { entry: canonicalJson(entry), context: canonicalJson(context) };
-}
-
 export function storeLink(
   tx: Transaction,
   agentId: string,
-  { entry, context }: ReturnType<typeof bytesOf>,
+  { entry, context }: { entry: string; context: string },
 ): void {
   tx.insert('ChainEntry', { agent_id: agentId, entry, context });
 }

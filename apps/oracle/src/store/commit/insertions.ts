@@ -18,8 +18,12 @@ export type NewRows = { [M in Insertable]: Columns<M> };
 
 // Each is written out, so that `npm run check:sql` can compare its rows with its table.
 const INSERTS: { [M in Insertable]: (sql: Sql, rows: NewRows[M][]) => Statement } = {
+  // Canonical JSON has no line break, so these travel as lines, and neither side has to escape them.
   ChainEntry: (sql, rows) => sql`
-    insert into chain_entries select * from json_populate_recordset(null::chain_entries, ${asJson(sql, rows)})`,
+    insert into chain_entries (agent_id, entry, context)
+    select * from unnest(${rows.map((row) => row.agent_id)}::uuid[],
+      string_to_array(${rows.map((row) => row.entry).join('\n')}, chr(10)),
+      string_to_array(${rows.map((row) => row.context).join('\n')}, chr(10)))`,
   Event: (sql, rows) => sql`
     insert into events select * from json_populate_recordset(null::events, ${asJson(sql, rows)})`,
   FederationAgreement: (sql, rows) => sql`

@@ -48,6 +48,7 @@ export interface Appended<Written = Tuple> {
 export class LedgerWrites {
   private readonly rows: Omit<Columns<'PendingTuple'>, 'arrival'>[] = [];
   private readonly bodies: string[] = [];
+  private readonly texts = new Map<object, string>();
   private readonly time: string;
 
   constructor(
@@ -66,11 +67,20 @@ export class LedgerWrites {
     return this.rows.at(-1)?.id;
   }
 
+  /** The RFC 8785 text of an object that will not change. A tuple that holds it does not serialise it again. */
+  serialise(part: object): string {
+    const text = canonicalJson(part, this.texts);
+    this.texts.set(part, text);
+    return text;
+  }
+
   append<Content extends TupleContent>(
     content: Content,
     about?: Place,
     notice?: NoticeContent,
   ): Appended<Signed<Content>> {
+    // The data is in both the bytes that are signed and those that are stored.
+    this.serialise(content.tuple_data);
     const tuple = this.signed(content);
     const ofAnyClass: Signed<TupleContent> = tuple;
     return { tuple, digest: this.adopt(ofAnyClass, about, notice).digest };
@@ -78,7 +88,7 @@ export class LedgerWrites {
 
   /** For a tuple that is signed already. Its id must be new, or the sequencer could not place it. */
   adopt(tuple: Tuple, about?: Place, notice?: NoticeContent): Appended {
-    const bytes = canonicalJson(tuple);
+    const bytes = canonicalJson(tuple, this.texts);
     const digest = hash('sha256', bytes);
     const { time } = this;
     const place = placeOf(about);
@@ -149,7 +159,7 @@ export class LedgerWrites {
       issuer: oracleUri(this.keyring.zone),
       ...content,
     } as const;
-    const value = sign(null, tuplePreimage(unsigned, key.id), key.privateKey).toString('base64url');
+    const value = sign(null, tuplePreimage(unsigned, key.id, this.texts), key.privateKey).toString('base64url');
     return { ...unsigned, signature: { algorithm: TUPLE_ALGORITHM, key_id: key.id, value } };
   }
 }
