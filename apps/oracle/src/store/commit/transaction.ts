@@ -88,8 +88,11 @@ export class Transaction {
     this.conditions.push(...other.conditions);
   }
 
-  /** If a condition does not hold, another writer came first. The transaction then fails: see `isLostRace`. */
-  async flush(): Promise<void> {
+  /**
+   * If a condition does not hold, another writer came first, and the transaction fails: see `isLostRace`.
+   * It is not `async`, so that a statement which cannot be built throws before any COMMIT is sent.
+   */
+  flush(): Promise<void> {
     const { sql } = this;
     const writes = [this.agents, this.intents, this.calls, this.affected, this.ledger].flatMap((part) =>
       part.statements(sql),
@@ -104,6 +107,6 @@ export class Transaction {
         with reached as (${statement} returning true) select require_rows(count(*), ${rows}::bigint) from reached`,
     );
     const statements = [...this.insertions.statements(sql), ...this.deferred, ...writes, ...required];
-    if (statements.length > 0) await sendTogether(sql, statements);
+    return statements.length > 0 ? sendTogether(sql, statements) : Promise.resolve();
   }
 }

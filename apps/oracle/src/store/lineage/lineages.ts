@@ -33,16 +33,18 @@ interface AgentRow
 export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<AgentLineage[]> {
   const rows = await sql<AgentRow[]>`
     with clock as materialized (select clock_timestamp() as now),
+    -- One plan serves for long, and may be made for an empty table. Each "order by" picks the right index even then.
     members as materialized (
-      select array(select unnest(path || co_ancestors) from agents where id = any (${ids}::uuid[])) as ids
+      select array(select unnest(path || co_ancestors) from agents where id = any (${ids}::uuid[]) order by id) as ids
     ),
+    nodes as not materialized (select * from agents where id = any ((select ids from members)::uuid[]) order by id),
     -- An agent's past events are read only while it, or a node below it, has yet to fold them.
     unfolded as materialized (
       select member,
         min(seen) filter (where dormant_as is null) as scoped_after,
         min(seen) filter (where dormant_as is distinct from 'terminated') as others_after
-      from agents, greatest(anchor, (fold ->> 'through')::bigint) as seen, unnest(path || co_ancestors) as member
-      where id = any ((select ids from members)::uuid[]) group by member
+      from nodes, greatest(anchor, (fold ->> 'through')::bigint) as seen, unnest(path || co_ancestors) as member
+      group by member
     )
     select nodes.*,
       case when row_number() over () = 1 then (
@@ -81,7 +83,6 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
         where member = nodes.id
       ) end as events,
       case when bonded = 0 then 0 else (
-        -- The order picks the index that leaves living children unread, even in a plan made for an empty table.
         select coalesce(sum(stake), 0) from (
           select stake from agents as child
           where child.parent_id = nodes.id and not child.bond_released and child.expires_at <= now
@@ -97,7 +98,7 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
           'risk', risk, 'coherenceMode', coherence_mode, 'sameAs', same_as, 'adminTerms', admin_terms)
         from principals where id = nodes.root_principal_id
       ) end as root_principal
-    from agents as nodes, clock where id = any ((select ids from members)::uuid[])`.execute();
+    from nodes, clock`.execute();
   return assemble(rows, ids);
 }
 

@@ -30,7 +30,7 @@ export class Places {
     const rows = await this.database.lookup<(AgentPlace & { weight: number })[]>`
       select id, root_principal_id, path,
         (select sum(weight) from agents as member where member.id = any (agents.path || agents.co_ancestors)) as weight
-      from agents where id = any (${ids}::uuid[])`;
+      from agents where id = any (${ids}::uuid[]) order by id`;
     for (const { weight, ...place } of rows) {
       this.known.set(place.id, place);
       rememberWeight(place.id, place.rootPrincipalId, weight);
