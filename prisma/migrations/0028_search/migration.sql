@@ -40,11 +40,14 @@ END $$;
 
 -- The words of a folded text. Whatever is no sign or space counts as a letter.
 CREATE FUNCTION "search_words"("folded" TEXT) RETURNS TEXT[] LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+  "words" TEXT[] := array_remove(regexp_split_to_array("folded" COLLATE "C", '[\u0001-/:-`{-\u00bf\u060c\u061b\u061f\u2000-\u2bff\u3000-\u3004\u3008-\u3020]+'), '');
 BEGIN
-  RETURN array(
-    SELECT left("word", 100)
-    FROM regexp_split_to_table("folded" COLLATE "C", '[\u0001-/:-`{-\u00bf\u060c\u061b\u061f\u2000-\u2bff\u3000-\u3004\u3008-\u3020]+') AS "word"
-    WHERE "word" <> '');
+  -- Every spawn runs this, and most need no query.
+  IF length("folded") <= 100 THEN
+    RETURN "words";
+  END IF;
+  RETURN array(SELECT left("word", 100) FROM unnest("words") AS "word");
 END $$;
 
 -- Every piece of a folded text from `shortest` to three characters long. A shorter text is its own piece.
@@ -57,11 +60,13 @@ $$;
 
 -- What something is shown as: `#` before the end of an id, and `=` before a whole name. A name that is a UUID is
 -- shown by its end. An adapter's child also goes by its name without the depth and id that the adapter added.
-CREATE FUNCTION "search_names"("id" UUID, "folded" TEXT) RETURNS TEXT[] LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-  SELECT ('#' || right("id"::text, 8)) || CASE
+-- In PL/pgSQL, since a SQL function would be planned again for each statement that adds an agent.
+CREATE FUNCTION "search_names"("id" UUID, "folded" TEXT) RETURNS TEXT[] LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+  RETURN ('#' || right("id"::text, 8)) || CASE
     WHEN "folded" COLLATE "C" ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN ARRAY['#' || right("folded", 8)]
-    ELSE ARRAY['=' || left("folded", 200), '=' || left(regexp_replace("folded" COLLATE "C", '-[0-9][0-9]?-[0-9a-f]{8}$', ''), 200)] END
-$$;
+    ELSE ARRAY['=' || left("folded", 200), '=' || left(regexp_replace("folded" COLLATE "C", '-[0-9][0-9]?-[0-9a-f]{8}$', ''), 200)] END;
+END $$;
 
 -- Matches a tsvector that has all of the words, each as a prefix, or any of the names. Null if there are neither.
 CREATE FUNCTION "search_query"("words" TEXT[], "names" TEXT[]) RETURNS tsquery LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
