@@ -55,7 +55,8 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
       ) end as zone,
       -- Most agents have no events. If none of these has, nothing reads the table "unfolded", and it is never built.
       case when exists (select from events where agent_id = nodes.id) or parent_id is null and exists (
-        select from events where agent_id is null and principal_id = nodes.root_principal_id and position > nodes.born
+        select from events
+        where case when agent_id is null then principal_id end = nodes.root_principal_id and position > nodes.born
       ) then (
         select json_agg(json_build_object(
           'id', id, 'position', position, 'kind', kind, 'scope', scope, 'undoes', undoes,
@@ -71,7 +72,7 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
             and kind not in ('narrow', 'amend') and position > least(nodes.anchor, others_after)
           union all
           select * from events
-          where nodes.parent_id is null and agent_id is null and principal_id = nodes.root_principal_id
+          where nodes.parent_id is null and case when agent_id is null then principal_id end = nodes.root_principal_id
             and kind in ('narrow', 'amend')
             and position > least(coalesce((nodes.fold ->> 'through')::bigint, nodes.born), scoped_after)
           union all
