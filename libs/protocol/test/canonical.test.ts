@@ -67,7 +67,10 @@ test('a part that was serialised before gives the same bytes', () => {
     const whole = { z: [part], data: { [name]: part } };
     expect(canonicalJson(whole, new Map([[part, canonicalJson(part)]]))).toBe(canonicalize(whole));
   };
-  fc.assert(fc.property(fc.dictionary(text, fc.jsonValue({ maxDepth: 2 }), { maxKeys: 4 }), text, check), { ...SEEDED, numRuns: 300 });
+  fc.assert(fc.property(fc.dictionary(text, fc.jsonValue({ maxDepth: 2 }), { maxKeys: 4 }), text, check), {
+    ...SEEDED,
+    numRuns: 300,
+  });
 });
 
 test('a cycle is refused', () => {

@@ -24,6 +24,11 @@ export const Envelope = z.strictObject({
 
 /** GT §3.1: the algorithm and the key id are signed too, so that neither can be swapped. */
 export function tuplePreimage(tuple: object, keyId: string, known?: KnownTexts): Uint8Array<ArrayBuffer> {
-  const signed = { domain: SIGNATURE_DOMAIN, algorithm: TUPLE_ALGORITHM, key_id: keyId, tuple: { ...tuple, signature: undefined } };
+  const signed = {
+    domain: SIGNATURE_DOMAIN,
+    algorithm: TUPLE_ALGORITHM,
+    key_id: keyId,
+    tuple: { ...tuple, signature: undefined },
+  };
   return canonicalBytes(signed, known);
 }

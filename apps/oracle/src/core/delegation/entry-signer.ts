@@ -32,7 +32,11 @@ export class EntrySigner {
   }
 
   /** Undefined if the delegator's signature does not verify. */
-  async countersign(link: Link<UnsignedEntry>, delegator: EcPublicKey, encoded: string): Promise<Link | undefined> {
+  async countersign(
+    link: Link<UnsignedEntry>,
+    delegator: EcPublicKey,
+    encoded: string,
+  ): Promise<Link | undefined> {
     const bytes = entrySigningBytes(link.entry);
     const signature = decodeSignature(encoded);
     if (!signature || !verifyEs256(delegator, bytes, signature)) return undefined;
@@ -44,7 +48,10 @@ export class EntrySigner {
     bytes: Uint8Array,
     byDelegator: string | Promise<string>,
   ): Promise<Link> {
-    const [delegator_signature, oracle_signature] = await Promise.all([byDelegator, this.signAsOracle(entry, bytes)]);
+    const [delegator_signature, oracle_signature] = await Promise.all([
+      byDelegator,
+      this.signAsOracle(entry, bytes),
+    ]);
     return { entry: { ...entry, signatures: { delegator_signature, oracle_signature } }, context };
   }
 

@@ -143,7 +143,11 @@ export class SpawnsService {
     });
   }
 
-  private async countersign(sponsorship: Sponsorship, draft: Draft, signature: string): Promise<Link | Refusal> {
+  private async countersign(
+    sponsorship: Sponsorship,
+    draft: Draft,
+    signature: string,
+  ): Promise<Link | Refusal> {
     const { lineage } = sponsorship;
     if (lineage.now > secondsAfter(draft.issuedAt, DRAFT_SECONDS)) {
       throw conflict('draft_expired', `A draft lives ${DRAFT_SECONDS} seconds. Prepare the spawn again.`);

@@ -43,7 +43,10 @@ export const SERVING: ServerSettings = {
  * For statements that only look rows up by key, so that one plan suits all their values. Left to choose, PostgreSQL
  * plans those with an array anew each time, which costs more than running them. A bitmap never pays for so few rows.
  */
-export const PLANNED_ONCE: ServerSettings = { plan_cache_mode: 'force_generic_plan', enable_bitmapscan: 'off' };
+export const PLANNED_ONCE: ServerSettings = {
+  plan_cache_mode: 'force_generic_plan',
+  enable_bitmapscan: 'off',
+};
 
 /** `found` holds every setting that this server has, as a session gets it with those that were `asked` for. */
 export function sessionSettings(

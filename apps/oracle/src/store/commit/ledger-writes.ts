@@ -159,7 +159,9 @@ export class LedgerWrites {
       issuer: oracleUri(this.keyring.zone),
       ...content,
     } as const;
-    const value = sign(null, tuplePreimage(unsigned, key.id, this.texts), key.privateKey).toString('base64url');
+    const value = sign(null, tuplePreimage(unsigned, key.id, this.texts), key.privateKey).toString(
+      'base64url',
+    );
     return { ...unsigned, signature: { algorithm: TUPLE_ALGORITHM, key_id: key.id, value } };
   }
 }

@@ -54,7 +54,8 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
         from zone
       ) end as zone,
       -- Most agents have no events. If none of these has, nothing reads the table "unfolded", and it is never built.
-      case when exists (select from events where agent_id = nodes.id) or parent_id is null and exists (
+      -- PostgreSQL may answer a plain EXISTS by hashing every event, so this asks for one row.
+      case when (select true from events where agent_id = nodes.id limit 1) or parent_id is null and exists (
         select from events
         where case when agent_id is null then principal_id end = nodes.root_principal_id and position > nodes.born
       ) then (
