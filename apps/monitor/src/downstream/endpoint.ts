@@ -131,7 +131,9 @@ async function post(
   const isKept = !isModern && id !== undefined;
   const session = isKept ? sessions.get(token, id) : sessions.passing(token);
   if (!session) return refuse(response, 404, 'The session has ended.');
-  const takesJson = !isBatch && headers.accept?.includes('application/json');
+  // Only a tool call is made often enough to gain from it. A legacy client's other answers stay streams.
+  const takesJson =
+    !isBatch && messages[0]?.method === 'tools/call' && headers.accept?.includes('application/json');
   const channel = new HttpChannel(response, headers, isModern ? 'modern' : takesJson ? 'legacy' : 'stream');
   await Promise.all(messages.map((message) => dispatcher.receive(message, isModern, session, channel)));
   channel.end(messages.some((message) => message.method && message.id !== undefined));
