@@ -14,14 +14,17 @@ export interface Effort {
   shrink: number;
 }
 
+type Stoppable = Pick<Server, 'stop'>;
+
 /** What one benchmark runs on. All that it starts is stopped and removed afterwards. */
 export interface Arena extends Effort {
+  folder: string;
   oracle(settings?: NodeJS.ProcessEnv): Promise<Oracle>;
   /** The build that `--against` names. */
   earlier(settings?: NodeJS.ProcessEnv): Promise<Oracle | undefined>;
   vault(): Promise<Vault | undefined>;
   openFga(): Promise<OpenFga | undefined>;
-  keep<Started extends { server: Server }>(started: Started): Started;
+  keep<Started extends { server: Stoppable }>(started: Started): Started;
 }
 
 export async function inArena(
@@ -31,7 +34,7 @@ export async function inArena(
 ): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'trust-oracle-bench-'));
   const cluster = await startPrivateCluster(folder);
-  const servers: Server[] = [];
+  const servers: Stoppable[] = [];
   const keep: Arena['keep'] = (started) => {
     servers.push(started.server);
     return started;
@@ -39,6 +42,7 @@ export async function inArena(
   try {
     await benchmark({
       ...effort,
+      folder,
       keep,
       oracle: async (settings) => keep(await Oracle.create(folder, cluster.url, settings)),
       earlier: async (settings) =>
@@ -47,7 +51,8 @@ export async function inArena(
       vault: async () => (vaultVersion() ? keep(await Vault.start(folder)) : undefined),
     });
   } finally {
-    await Promise.all(servers.map((server) => server.stop()));
+    // Last first, since a monitor needs its Oracle to the end.
+    for (const server of servers.toReversed()) await server.stop();
     await cluster.stop();
     await rm(folder, { recursive: true, force: true });
   }

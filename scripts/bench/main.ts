@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { inArena } from './arena.ts';
+import { calls } from './calls.ts';
 import { declaration } from './declaration.ts';
 import { floods } from './floods.ts';
 import { history } from './history.ts';
@@ -17,7 +18,18 @@ import { throughput } from './throughput.ts';
 import { vaultVersion } from './vault.ts';
 
 const BENCHMARKS = new Map(
-  Object.entries({ throughput, declaration, revocation, floods, history, offline, scale, storage, memory }),
+  Object.entries({
+    throughput,
+    calls,
+    declaration,
+    revocation,
+    floods,
+    history,
+    offline,
+    scale,
+    storage,
+    memory,
+  }),
 );
 const FULL = { rounds: 5, seconds: 3, shrink: 1 };
 const QUICK = { rounds: 1, seconds: 1, shrink: 100 };

@@ -28,7 +28,7 @@ export class Oracle {
   private constructor(
     readonly server: Server,
     private readonly env: Environment,
-    private readonly checkout: string,
+    readonly checkout: string,
   ) {}
 
   static async create(
