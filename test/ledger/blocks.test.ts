@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import pg from 'pg';
 import { canonicalJson, digestOf } from '#protocol/wire';
 import { jwksOf } from '../keys/support.ts';
 import { finishedTask, receiptOf, verify } from '../receipts/support.ts';
@@ -148,6 +149,7 @@ describe('bodies in blocks', () => {
     `${addingTuples({ type: "'DCT'" })} update loose_bodies set bytes = null`,
     `${addingTuples({ type: "'DCT'" })} delete from loose_bodies`,
     'truncate loose_bodies',
+    `insert into archive_segments (first_block, blocks, object, key) values (1000, 1, '', '')`,
   ])('are guarded by triggers: %s', async (statement) => {
     await expect(oracle.sql(statement)).rejects.toThrow('append-only');
   });
@@ -181,6 +183,32 @@ describe('a long ledger', () => {
       expect(bytes).toBeLessThan(512 * 1024);
     });
     expect(await storedTuples(oracle, `type = 'DCTX'`)).toHaveLength(5000);
+  });
+
+  test('does not make writes wait while rows that a snapshot needs are copied', async () => {
+    const read = async () =>
+      (
+        await oracle.sql(`
+          select pg_relation_filenode(relid) as file, vacuum_count::int as sweeps
+          from pg_stat_user_tables where relname = 'loose_bodies'`)
+      )[0];
+    const reader = new pg.Client(oracle.databaseUrl);
+    await reader.connect();
+    let file;
+    try {
+      await reader.query('begin isolation level repeatable read; select from zone');
+      await oracle.sql(addingTuples({ type: "'DCTY'" }, JSON.stringify({ text: 'x'.repeat(1000) }), 1000));
+      await eventually(async () =>
+        expect(await oracle.sql('select where packed_size() > 5900')).toHaveLength(1),
+      );
+      const before = await read();
+      file = before.file;
+      await eventually(async () => expect((await read()).sweeps).toBeGreaterThan(Number(before.sweeps) + 1));
+      expect((await read()).file).toBe(file);
+    } finally {
+      await reader.end();
+    }
+    await eventually(async () => expect((await read()).file).not.toBe(file));
   });
 
   test.each(['chain_id', 'agent_id', 'task_id'])(

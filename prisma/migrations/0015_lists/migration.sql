@@ -37,17 +37,8 @@ CREATE INDEX "approvals_by_approver" ON "approvals" USING gin (array_append("app
 CREATE INDEX "findings_status_position_idx" ON "findings" ("status", "position");
 CREATE INDEX "webhook_deliveries_webhook_id_status_ledger_index_idx" ON "webhook_deliveries" ("webhook_id", "status", "ledger_index");
 
-CREATE INDEX "ledger_type_root_principal_id_index_idx" ON "ledger" ("type", "root_principal_id", "index");
-CREATE INDEX "notices_in_order" ON "ledger" ("index") WHERE "notice" IS NOT NULL;
-CREATE INDEX "notices_by_principal" ON "ledger" ("root_principal_id", "index") WHERE "notice" IS NOT NULL;
-CREATE INDEX "notices_by_chain" ON "ledger" ("chain_id", "index") WHERE "notice" IS NOT NULL;
-CREATE INDEX "notices_by_agent" ON "ledger" ("agent_id", "index") WHERE "notice" IS NOT NULL;
-CREATE INDEX "notices_by_approval" ON "ledger" ((("notice" ->> 'approval_id')::uuid), "index")
-  WHERE "notice" ->> 'approval_id' IS NOT NULL;
-CREATE INDEX "notices_for_reviewers" ON "ledger" ("index")
-  WHERE "notice" ->> 'finding_id' IS NOT NULL OR "notice" ->> 'type' LIKE 'intent.%';
-
 -- Times do not quite rise with the index, so a range of times is turned into one of indices through these.
+-- Older entries get theirs from the trigger, when the step 0031_ledger copies them.
 DROP INDEX "ledger_time_idx";
 CREATE TABLE "ledger_spans" (
     "first_index" BIGINT NOT NULL,
@@ -57,8 +48,6 @@ CREATE TABLE "ledger_spans" (
 
     CONSTRAINT "ledger_spans_pkey" PRIMARY KEY ("first_index")
 );
-INSERT INTO "ledger_spans" SELECT "index" / 256 * 256, max("index"), min("time"), max("time") FROM "ledger" GROUP BY 1;
-
 CREATE FUNCTION "extend_ledger_spans"() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   INSERT INTO "ledger_spans" AS "span"

@@ -6,8 +6,7 @@ DROP TRIGGER "only_erasure" ON "ledger";
 DROP FUNCTION "is_erased_entry";
 DROP INDEX "ledger_id_key", "ledger_root_principal_id_index_idx", "ledger_chain_id_index_idx",
   "ledger_agent_id_index_idx", "ledger_task_id_index_idx", "ledger_type_index_idx",
-  "ledger_type_root_principal_id_index_idx", "ledger_integrity_failures", "notices_in_order", "notices_by_principal",
-  "notices_by_chain", "notices_by_agent", "notices_by_approval", "notices_for_reviewers",
+  "ledger_integrity_failures",
   "pending_tuples_id_idx", "pending_integrity_failures";
 ALTER TABLE "ledger" RENAME TO "old_ledger";
 ALTER INDEX "ledger_pkey" RENAME TO "old_ledger_pkey";
@@ -174,3 +173,7 @@ CREATE TRIGGER "only_in_tree" BEFORE INSERT ON "ledger_blocks" FOR EACH ROW
   WHEN ((NEW."number" + 1) * 64 > "merkle_size"()) EXECUTE FUNCTION "refuse_change"();
 CREATE TRIGGER "only_erasure" BEFORE UPDATE ON "ledger_blocks" FOR EACH ROW
   WHEN (NOT "is_block_being_erased"(NEW."number")) EXECUTE FUNCTION "refuse_change"();
+
+-- An erasure that is under way opens its blocks to change, so one that has finished stays so.
+CREATE TRIGGER "forward_only" BEFORE UPDATE ON "erasures" FOR EACH ROW
+  WHEN (OLD."finished" AND NOT NEW."finished") EXECUTE FUNCTION "refuse_change"();

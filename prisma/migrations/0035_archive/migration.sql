@@ -50,3 +50,6 @@ CREATE TRIGGER "append_only" BEFORE TRUNCATE OR UPDATE OF "first_block", "blocks
   FOR EACH STATEMENT EXECUTE FUNCTION "refuse_change"();
 CREATE TRIGGER "only_with_blocks" BEFORE DELETE OR UPDATE OF "object", "key" ON "archive_segments" FOR EACH ROW
   WHEN (NOT "has_all_blocks"(OLD)) EXECUTE FUNCTION "refuse_change"();
+-- One that reached past the blocks would make loose bodies count as packed, and free to delete.
+CREATE TRIGGER "only_of_blocks" BEFORE INSERT ON "archive_segments" FOR EACH ROW
+  WHEN (NOT "has_all_blocks"(NEW)) EXECUTE FUNCTION "refuse_change"();

@@ -14,7 +14,8 @@ import {
   type Range,
   type Segment,
 } from '../../store/archive/segments.ts';
-import { AUTOCOMMIT, Store } from '../../store/commit/store.ts';
+import { Store } from '../../store/commit/store.ts';
+import { PACKING_LOCK } from '../../store/ledger/blocks.ts';
 import { Keyring } from '../../store/zone/keyring.ts';
 import { RollbackWatch } from '../rollback/watch.ts';
 import { Mover } from './mover.ts';
@@ -105,6 +106,8 @@ export class ArchiveWorker implements OnApplicationBootstrap, OnApplicationShutd
     if (!due) return undefined;
     if (!due.isFull && this.days !== 0) this.gatherUntil = Date.now() + GATHERING_MS;
     const address = newAddress(this.keyring.origin, due);
-    return this.store.writeUnsigned(AUTOCOMMIT, (sql) => insertSegment(sql, due, address));
+    return this.store.writeUnsigned({ pool: 'writer', locks: PACKING_LOCK }, (sql) =>
+      insertSegment(sql, due, address),
+    );
   }
 }

@@ -10,7 +10,7 @@ import {
   readPackingState,
   type PackingState,
 } from '../../store/ledger/packing.ts';
-import { vacuumTransit } from '../../store/ledger/sweeping.ts';
+import { countDeadTransitRows, vacuumTransit } from '../../store/ledger/sweeping.ts';
 
 const INTERVAL_MS = 500;
 const BLOCKS_AT_ONCE = 4;
@@ -21,6 +21,8 @@ const SWEEPING_SHARE = 1 / 20;
 const LEAST_SHRUNK_BYTES = 512 * 1024;
 /** More could make writes wait for long. */
 const MOST_COMPACTED_BYTES = 32 * 2 ** 20;
+/** Compacting copies each dead row that a snapshot may still read, while writes wait. */
+const MOST_COPIED_ROWS = 512;
 const LONGEST_RETRY_MS = 600_000;
 
 /** Compresses the ledger's bodies in blocks, off the path of any request, and clears what they leave behind. */
@@ -84,6 +86,9 @@ export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
     const [now, { retryMs, notBefore }] = [performance.now(), this.shrinking];
     if (now < notBefore) return;
     this.shrinking = { retryMs: Math.min(2 * retryMs, LONGEST_RETRY_MS), notBefore: now + retryMs };
-    await vacuumTransit(this.database.connector, transitRowBytes > MOST_COMPACTED_BYTES ? 'trim' : 'compact');
+    const { connector, sql } = this.database;
+    if (transitRowBytes > MOST_COMPACTED_BYTES) return vacuumTransit(connector, 'trim');
+    await vacuumTransit(connector, 'sweep');
+    if ((await countDeadTransitRows(sql)) <= MOST_COPIED_ROWS) await vacuumTransit(connector, 'compact');
   }
 }

@@ -1,7 +1,7 @@
 import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
 import { Database } from '../../platform/database/database.ts';
 import { PACKING_LOCK } from '../../store/ledger/blocks.ts';
-import { treeLock, type Locks } from '../../store/sql/locks.ts';
+import { treeLock } from '../../store/sql/locks.ts';
 import { Store } from '../../store/commit/store.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import { Log } from '../../platform/telemetry/log.ts';
@@ -54,10 +54,23 @@ export class RetentionWorker implements OnApplicationBootstrap, OnApplicationShu
     if (unfinished.length === 0 || this.isStopping) return;
     // A body can be erased only once its hash is in the Merkle tree.
     await this.transparency.coveringCheckpoint();
-    await this.writeEach(unfinished, PACKING_LOCK, async ({ sql }, { chainId }) => {
-      if (!(await eraseCopies(sql, chainId))) await eraseBodies(sql, chainId);
-    });
-    this.ticker.poke();
+    // A tree with a damaged block must not hold up the others.
+    const faults: unknown[] = [];
+    for (const tree of unfinished) {
+      if (this.isStopping) return;
+      await this.eraseBatch(tree).catch((fault: unknown) => faults.push(fault));
+    }
+    if (faults.length < unfinished.length) this.ticker.poke();
+    if (faults.length > 0) throw faults[0];
+  }
+
+  /** Packing blocks afresh is slow, so it holds no lock that an order to the tree's principal would wait for. */
+  private async eraseBatch(tree: Tree): Promise<void> {
+    const { chainId } = tree;
+    if (await this.writeTree(tree, ({ sql }) => eraseCopies(sql, chainId))) return;
+    await this.store.writeUnsigned({ pool: 'writer', locks: PACKING_LOCK }, (sql) =>
+      eraseBodies(sql, chainId),
+    );
   }
 
   /** The search also reads every old tree that must be kept, so it runs seldom, or when the policy changes. */
@@ -66,21 +79,16 @@ export class RetentionWorker implements OnApplicationBootstrap, OnApplicationShu
     const days = (await readStoredPolicy(sql)).retention_days;
     if (days === this.lastSearch.days && Date.now() < this.lastSearch.at + SEARCH_INTERVAL_MS) return;
     const due = days === null ? [] : await readErasableTrees(sql, days, TREES_AT_ONCE);
-    await this.writeEach(due, [], beginErasure);
+    for (const tree of due) {
+      if (this.isStopping) return;
+      await this.writeTree(tree, (tx) => beginErasure(tx, tree));
+    }
     if (due.length < TREES_AT_ONCE) this.lastSearch = { days, at: Date.now() };
   }
 
-  /** One transaction for each tree, under its exclusive lock. */
-  private async writeEach(
-    trees: Tree[],
-    also: Locks,
-    work: (tx: Transaction, tree: Tree) => Promise<void>,
-  ): Promise<void> {
-    for (const tree of trees) {
-      if (this.isStopping) return;
-      const locks = treeLock({ rootPrincipalId: tree.rootPrincipalId, path: [tree.chainId] }, 'exclusive');
-      await this.store.write({ locks: [...locks, ...also], author: null }, (tx) => work(tx, tree));
-    }
+  private writeTree<Result>(tree: Tree, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    const locks = treeLock({ rootPrincipalId: tree.rootPrincipalId, path: [tree.chainId] }, 'exclusive');
+    return this.store.write({ locks, author: null }, work);
   }
 }
 

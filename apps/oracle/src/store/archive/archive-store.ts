@@ -8,6 +8,8 @@ import { decodeObject } from './object-format.ts';
 import type { Segment } from './segments.ts';
 
 const TIMEOUT_MS = 30_000;
+/** Several times what a segment usually takes at most. */
+const SPARE_BYTES = 16 * 2 ** 20;
 
 /** One object is missing or wrong. The store may be well otherwise. */
 export class BadObject extends Error {}
@@ -26,8 +28,8 @@ export class ArchiveStore {
 
   /** The segment's packed blocks, or none if its object is damaged. */
   async read(segment: Segment, timeoutMs = TIMEOUT_MS): Promise<Map<number, Buffer>> {
-    // A later erasure may have changed its size a little. Much more is not worth the memory.
-    const most = 2 * segment.bytes + 4096;
+    // A backup of the store may hold it as it was before an erasure, and so far larger than `bytes`.
+    const most = 2 * segment.bytes + SPARE_BYTES;
     const content = await this.call((signal) => this.objects.get(segment.object, most, signal), timeoutMs);
     if (!content) throw new BadObject(`The archive at ${this.shown} lacks the object ${segment.object}.`);
     return decodeObject(segment, content);

@@ -79,7 +79,10 @@ export async function readDueRange(
   return blocks > 0 ? { firstBlock, blocks, isFull } : undefined;
 }
 
-/** The row comes before the object, so a crash leaves no object that nothing knows of. */
+/**
+ * The row comes before the object, so a crash leaves no object that nothing knows of. It needs PACKING_LOCK: an
+ * erasure that is under way would not mark the new row, and its object would keep the erased text.
+ */
 export async function insertSegment(
   sql: Sql,
   { firstBlock, blocks }: Range,

@@ -2,6 +2,7 @@
 // under load is hundreds of megabytes too late.
 import pg from 'pg';
 import type { Connector } from '../../platform/connection/connector.ts';
+import type { Sql } from '../../platform/database/database.ts';
 
 const OPTIONS = {
   /** Lets new rows take the place of dead ones. It holds up nobody. */
@@ -27,4 +28,11 @@ export async function vacuumTransit(connector: Connector, how: keyof typeof OPTI
   } finally {
     await client.end();
   }
+}
+
+/** Just after a sweep, these are the rows that an older snapshot may still read. */
+export async function countDeadTransitRows(sql: Sql): Promise<number> {
+  const [{ count }] = await sql<[{ count: number }]>`
+    select pg_stat_get_dead_tuples('pending_tuples'::regclass) + pg_stat_get_dead_tuples('loose_bodies'::regclass) as count`;
+  return count;
 }
