@@ -603,13 +603,21 @@ paths:
           required: false
           schema:
             type: string
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/IssuerRemoval"
+            example:
+              dry_run: true
       responses:
         "200":
           description: Done.
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Issuer"
+                $ref: "#/components/schemas/PatchedIssuer"
         "412":
           description: A condition failed. Nothing was changed.
           content:
@@ -3498,7 +3506,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Agreement"
+                $ref: "#/components/schemas/PatchedAgreement"
         "412":
           description: A condition failed. Nothing was changed.
           content:
@@ -7811,6 +7819,15 @@ components:
         - jwks_uri
         - console
         - created_at
+    IssuerRemoval:
+      type: object
+      properties:
+        dry_run:
+          description: Changes nothing, and says what would happen.
+          type: boolean
+      additionalProperties: false
+      examples:
+        - dry_run: true
     SignInOptions:
       type: object
       properties:
@@ -15665,9 +15682,187 @@ components:
             - type: "null"
         suspended:
           type: boolean
+        dry_run:
+          description: Changes nothing, and says what would happen.
+          type: boolean
       additionalProperties: false
       examples:
         - suspended: true
+    PatchedAgreement:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+        zone:
+          type: string
+        jwks:
+          type: object
+          properties:
+            keys:
+              type: array
+              items:
+                type: object
+                properties:
+                  kty:
+                    type: string
+                    enum:
+                      - EC
+                  crv:
+                    type: string
+                    enum:
+                      - P-256
+                  x:
+                    type: string
+                    pattern: ^[\w-]{42}[AEIMQUYcgkosw048]$
+                  y:
+                    type: string
+                    pattern: ^[\w-]{42}[AEIMQUYcgkosw048]$
+                  kid:
+                    type: string
+                  purpose:
+                    type: string
+                    enum:
+                      - chain
+                      - proof
+                required:
+                  - kty
+                  - crv
+                  - x
+                  - y
+                  - kid
+                  - purpose
+                additionalProperties: false
+            compromised_keys:
+              type: array
+              items:
+                type: object
+                properties:
+                  kty:
+                    type: string
+                    enum:
+                      - EC
+                  crv:
+                    type: string
+                    enum:
+                      - P-256
+                  x:
+                    type: string
+                    pattern: ^[\w-]{42}[AEIMQUYcgkosw048]$
+                  y:
+                    type: string
+                    pattern: ^[\w-]{42}[AEIMQUYcgkosw048]$
+                  kid:
+                    type: string
+                  purpose:
+                    type: string
+                    enum:
+                      - chain
+                      - proof
+                required:
+                  - kty
+                  - crv
+                  - x
+                  - y
+                  - kid
+                  - purpose
+                additionalProperties: false
+          required:
+            - keys
+            - compromised_keys
+          additionalProperties: false
+          description: Those that can sign a presentation. A compromised key stays listed for good.
+        trust_factor:
+          type: number
+          minimum: 0
+          maximum: 1
+          description: Multiplies an agent's `e_trust`.
+        recognized_roots:
+          maxItems: 1000
+          type: array
+          items:
+            type: string
+            maxLength: 512
+            pattern: ^[a-zA-Z][a-zA-Z\d+.-]*:(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})+(?:#(?:[\w\-.~!$&'()*+,;=:@/?]|%[\da-fA-F]{2})*)?$
+        scope:
+          minItems: 1
+          maxItems: 256
+          type: array
+          items:
+            $ref: "#/components/schemas/RecordedToken"
+          description: The most that an agent of the peer gets.
+        purposes:
+          anyOf:
+            - minItems: 1
+              maxItems: 16
+              type: array
+              items:
+                type: string
+                minLength: 10
+                maxLength: 1000
+            - type: "null"
+          description: An agent's purpose must be, or follow from, one of them. With null, any will do.
+        min_similarity:
+          type: number
+          minimum: 0
+          maximum: 1
+          description: To follow from one of `purposes`, besides passing the zone's own check 2. 1 admits only the very
+            words.
+        evidence:
+          type: string
+          enum:
+            - summary
+            - full_chain
+            - live
+          description: What an agent of the peer must bring. `live` also asks the peer, at `url`.
+        url:
+          anyOf:
+            - type: string
+              maxLength: 512
+            - type: "null"
+          description: The peer Oracle's address.
+        disclose:
+          type: string
+          enum:
+            - summary
+            - full_chain
+          description: What this zone's own agents show the peer.
+        expires_at:
+          anyOf:
+            - type: string
+              format: date-time
+            - type: "null"
+        suspended:
+          type: boolean
+        created_at:
+          type: string
+          format: date-time
+        status:
+          type: string
+          enum:
+            - active
+            - suspended
+            - expired
+        dry_run:
+          type: boolean
+          enum:
+            - true
+      required:
+        - id
+        - zone
+        - jwks
+        - trust_factor
+        - recognized_roots
+        - scope
+        - purposes
+        - min_similarity
+        - evidence
+        - url
+        - disclose
+        - expires_at
+        - suspended
+        - created_at
+        - status
     PresentationRequest:
       type: object
       properties:

@@ -1,9 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import postgres from 'postgres';
+import { COLUMN_USES, readAlike } from '../../apps/oracle/src/store/lineage/alike.ts';
+import { PEER_JWKS } from '../federation/outside-peer.ts';
 import { succeeding, type Client } from '../support/client.ts';
 import { Deployment, useOracle } from '../support/deployment.ts';
 import { line, order, register } from '../support/trees.ts';
 import { eventually } from '../support/waiting.ts';
+import { unusedWebhook } from '../webhooks/support.ts';
 import { CRM, FINANCE, finished, LONG_GRACE, NO_GRACE, propagated } from './support.ts';
 
 const DRY = { dry_run: true };
@@ -78,7 +82,7 @@ describe('with no worker', () => {
     expect([a, early, late].map(({ id }) => foreseen[id])).toEqual(['narrowed', 'narrowed', 'grace']);
   });
 
-  test('a wide tree is counted exactly, and one of all different agents says that it was cut short', async () => {
+  test('a wide tree is counted exactly, even if its agents all differ', async () => {
     const root = await (await register(admin)).open();
     const child = await root.spawn([CRM]);
     await oracle.sql(`
@@ -93,7 +97,90 @@ describe('with no worker', () => {
     await oracle.sql(`
       update agents set declared_scope = jsonb_build_array('${CRM}:' || id) where parent_id = '${root.id}'`);
     const { impact } = await succeeding(order(admin, 'revoke', root, DRY));
-    expect(impact).toMatchObject({ total: 12_000, exact: false });
+    expect(impact).toMatchObject({ total: 12_502, below: { [root.id]: 12_501 }, exact: true });
+  });
+
+  test('siblings that differ in any one of the columns that they are grouped by are judged apart', async () => {
+    const root = await (await register(admin)).open();
+    const other = await root.spawn();
+    const [first, second] = [await root.spawn([CRM]), await root.spawn([CRM])];
+    const [{ root_principal_id: rootPrincipalId }] = await oracle.sql(
+      `select root_principal_id from agents where id = '${root.id}'`,
+    );
+    const reach = { isZone: false, openerIds: [], tops: [], which: 'all' };
+    const strangerId = (await register(admin)).id;
+    const terms = `'{"budget": {"calls": 1}}'`;
+    const DIFFERENT = {
+      root_principal_id: `'${strangerId}'`,
+      parent_id: `'${other.id}'`,
+      co_sponsors: `'{${other.id}}'`,
+      opened_by: `'${strangerId}'`,
+      fold: `'{"through": 1, "hits": []}'`,
+      cap: `'[]'`,
+      authority_scope: `'{}'`,
+      declared_scope: `'[]'`,
+      entry_terms: terms,
+      declared_terms: terms,
+      raised_budget: `'{"calls": 1}'`,
+      approved_by: `'{someone}'`,
+      e_base: '1',
+      risk: '0.5',
+      recorded_status: `'suspended'`,
+    };
+    const grouped = Object.keys(COLUMN_USES).filter((column) => COLUMN_USES[column] === 'grouped');
+    expect(Object.keys(DIFFERENT).sort()).toEqual(grouped.sort());
+
+    const sql = postgres(oracle.databaseUrl, { max: 1 });
+    const areAlike = async () => {
+      const groups = await readAlike(
+        sql,
+        { ...reach, principalIds: [rootPrincipalId, strangerId] },
+        Date.now(),
+      );
+      return groups.some(({ ids }) => ids.includes(first.id) && ids.includes(second.id));
+    };
+    try {
+      expect(await areAlike()).toBe(true);
+      for (const [column, value] of Object.entries(DIFFERENT)) {
+        await sql`begin`;
+        // Some of these columns may never change.
+        await sql`set local session_replication_role = replica`;
+        await sql.unsafe(`update agents set ${column} = ${value} where id = '${second.id}'`);
+        expect([column, await areAlike()]).toEqual([column, false]);
+        await sql`rollback`;
+      }
+    } finally {
+      await sql.end();
+    }
+  });
+
+  test('an agreement can be suspended in a dry run', async () => {
+    const terms = { zone: 'peer', jwks: PEER_JWKS, trust_factor: 1, recognized_roots: [], scope: [CRM] };
+    const agreement = await succeeding(admin.post('/v1/federation/agreements', terms));
+    const path = `/v1/federation/agreements/${agreement.id}`;
+    const before = await oracle.sql(STATE);
+    const foreseen = await succeeding(admin.patch(path, { suspended: true, ...DRY }));
+    expect([await succeeding(admin.get(path)), await oracle.sql(STATE)]).toEqual([agreement, before]);
+    const done = await succeeding(admin.patch(path, { suspended: true, dry_run: false }));
+    expect([foreseen, done.status]).toEqual([{ ...done, ...DRY }, 'suspended']);
+  });
+
+  test('a request that has no dry run refuses one, and is not carried out', async () => {
+    const { person, a } = await line(admin);
+    await succeeding(admin.put('/v1/rules/deep', { when: 'depth > 50', effect: 'deny' }));
+    const webhook = await unusedWebhook(admin);
+    const before = await oracle.sql(STATE);
+    for (const [method, path] of [
+      ['POST', `/v1/principals/${person.id}/api-key`],
+      ['POST', `/v1/agents/${a.id}/credential`],
+      ['POST', `/v1/webhooks/${webhook.id}/secret`],
+      ['DELETE', `/v1/webhooks/${webhook.id}`],
+      ['DELETE', '/v1/rules/deep'],
+    ]) {
+      const { status, body } = await admin.send(method, path, JSON.stringify(DRY));
+      expect([path, status, body.errors?.[0].path]).toEqual([path, 400, 'dry_run']);
+    }
+    expect(await oracle.sql(STATE)).toEqual(before);
   });
 });
 

@@ -70,6 +70,24 @@ test('an issuer that is trusted again does not bring groups back by a token that
   expect(await grantsBy({ sub })).toEqual([]);
 });
 
+test("the dry run of an issuer's removal names the agents that then lose their authority", async () => {
+  const { path, token } = await issuing();
+  const bearer = await token({ sub: randomUUID(), groups: ['sales'] });
+  const root = await openChain(bearer, [CRM]);
+  const child = await root.spawn([CRM]);
+  const foreseen = await succeeding(oracle.admin.send('DELETE', path, JSON.stringify({ dry_run: true })));
+  expect(foreseen).toMatchObject({ dry_run: true, affected_ids: [root.id, child.id] });
+  expect([(await me(bearer)).grants, (await child.check(CRM)).allowed]).toEqual([[CRM], true]);
+
+  await succeeding(oracle.admin.delete(path));
+  expect(foreseen.impact.agents).toHaveLength(2);
+  for (const { id, status } of foreseen.impact.agents)
+    expect(await succeeding(oracle.admin.get(`/v1/agents/${id}`))).toMatchObject({
+      status,
+      effective_scope: [],
+    });
+});
+
 test('every form of overage is refused, and cuts nothing', async () => {
   const { token } = await issuing();
   const sub = randomUUID();

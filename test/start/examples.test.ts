@@ -61,6 +61,7 @@ const SETTINGS = {
   replaceApiKey: ({ person }) => ({ id: person.id }),
   lockDownPrincipal: ({ person }) => ({ id: person.id }),
   changeIssuer: () => unusedIssuer(oracle.admin),
+  removeIssuer: () => unusedIssuer(oracle.admin),
   signIn: async () => {
     const { id: issuer_id } = await provider.trustedBy(oracle.admin, { everyone: {} });
     return { fill: async () => ({ issuer_id, ...(await provider.authorize(provider.account([]))) }) };

@@ -11,6 +11,7 @@ import {
   Time,
   Uri,
 } from './fields.ts';
+import { DryRun } from './impact.ts';
 import { EcPublicKey, KEY_PURPOSES, KEY_STATUSES } from './keys.ts';
 
 const MAX_PEER_KEYS = 200;
@@ -123,6 +124,7 @@ export type AgreementRequest = z.infer<typeof AgreementRequest>;
 export const AgreementPatch = z
   .strictObject(terms)
   .partial()
+  .extend({ dry_run: DryRun })
   .meta({ id: 'AgreementPatch', examples: [{ suspended: true }] });
 export type AgreementPatch = z.infer<typeof AgreementPatch>;
 
@@ -142,6 +144,11 @@ export const Agreement = z
   .object({ ...AgreementRecord.shape, status: z.enum(['active', 'suspended', 'expired']) })
   .meta({ id: 'Agreement' });
 export type Agreement = z.infer<typeof Agreement>;
+
+export const PatchedAgreement = Agreement.extend({ dry_run: z.literal(true).optional() }).meta({
+  id: 'PatchedAgreement',
+});
+export type PatchedAgreement = z.infer<typeof PatchedAgreement>;
 
 export const AgreementQuery = PageQuery.extend({
   cursor: Id.optional().describe('The `next_cursor` of the previous page.'),

@@ -93,6 +93,11 @@ export const IssuerPatch = IssuerSettings.partial()
   });
 export type IssuerPatch = z.infer<typeof IssuerPatch>;
 
+export const IssuerRemoval = z
+  .strictObject({ dry_run: DryRun })
+  .meta({ id: 'IssuerRemoval', examples: [{ dry_run: true }] });
+export type IssuerRemoval = z.infer<typeof IssuerRemoval>;
+
 const Given = z.strictObject({ grants: Tokens, roles: z.array(z.enum(ROLES)), ...adminTermFields });
 
 export const Issuer = z

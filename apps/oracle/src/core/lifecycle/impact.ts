@@ -1,3 +1,4 @@
+// Running totals of a dry run, so that it need not keep what it has judged.
 import type { Fate } from '#protocol/authority';
 import { DRY_RUN_SAMPLE_SIZE, type Impact } from '#protocol/wire';
 
@@ -13,35 +14,42 @@ export interface Judged extends Fate {
   isCoSponsored: boolean;
 }
 
-export function impactOf(judged: readonly Judged[], exact: boolean): Impact {
-  const outcomes: Impact['outcomes'] = {};
-  const agents: Impact['agents'] = [];
-  for (const { outcome, status, ids, count, isCoSponsored: co_sponsored } of judged) {
-    if (!outcome) continue;
-    outcomes[outcome] = (outcomes[outcome] ?? 0) + count;
-    const listed = ids.slice(0, DRY_RUN_SAMPLE_SIZE - agents.length);
-    agents.push(...listed.map((id) => ({ id, outcome, status, co_sponsored })));
+/** How many agents there are, the first of their ids, and the ancestors that have most of them below. */
+export class Tally {
+  count = 0;
+  readonly ids: string[] = [];
+  private readonly countsBelow = new Map<string, number>();
+
+  add({ ids, count, above }: Judged): void {
+    this.count += count;
+    this.ids.push(...ids.slice(0, DRY_RUN_SAMPLE_SIZE - this.ids.length));
+    for (const id of above) this.countsBelow.set(id, (this.countsBelow.get(id) ?? 0) + count);
   }
-  const changed = judged.filter(({ outcome }) => outcome);
-  const { count: total, below } = tallyOf(changed);
-  const co_sponsored = tallyOf(changed.filter(({ isCoSponsored }) => isCoSponsored)).count;
-  return { total, outcomes, co_sponsored, agents, below, exact };
+
+  below(): Record<string, number> {
+    const largestFirst = [...this.countsBelow].sort(([, a], [, b]) => b - a);
+    return Object.fromEntries(largestFirst.slice(0, DRY_RUN_SAMPLE_SIZE));
+  }
 }
 
-/** How many they are, the first of their ids, and the ancestors that have most of them below. */
-export function tallyOf(groups: readonly Judged[]): {
-  count: number;
-  ids: string[];
-  below: Record<string, number>;
-} {
-  const ids: string[] = [];
-  const below = new Map<string, number>();
-  let count = 0;
-  for (const group of groups) {
-    count += group.count;
-    ids.push(...group.ids.slice(0, DRY_RUN_SAMPLE_SIZE - ids.length));
-    for (const id of group.above) below.set(id, (below.get(id) ?? 0) + group.count);
+export class ImpactTally {
+  private readonly changed = new Tally();
+  private readonly outcomes: Impact['outcomes'] = {};
+  private readonly agents: Impact['agents'] = [];
+  private coSponsored = 0;
+
+  add(group: Judged): void {
+    const { outcome, status, ids, count, isCoSponsored: co_sponsored } = group;
+    if (!outcome) return;
+    this.changed.add(group);
+    this.outcomes[outcome] = (this.outcomes[outcome] ?? 0) + count;
+    if (co_sponsored) this.coSponsored += count;
+    const listed = ids.slice(0, DRY_RUN_SAMPLE_SIZE - this.agents.length);
+    this.agents.push(...listed.map((id) => ({ id, outcome, status, co_sponsored })));
   }
-  const largest = [...below].sort(([, a], [, b]) => b - a).slice(0, DRY_RUN_SAMPLE_SIZE);
-  return { count, ids, below: Object.fromEntries(largest) };
+
+  impact(exact: boolean): Impact {
+    const { changed, outcomes, coSponsored: co_sponsored, agents } = this;
+    return { total: changed.count, outcomes, co_sponsored, agents, below: changed.below(), exact };
+  }
 }

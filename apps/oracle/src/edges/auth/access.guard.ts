@@ -7,6 +7,7 @@ import { LoadShedder } from '../../platform/http/load-shedder.ts';
 import { OPERATION, type CallerKind, type OperationSpec } from '../../platform/http/operation.ts';
 import { forbidden, rateLimited, unauthenticated } from '../../platform/http/problem.ts';
 import type { Claim } from '../../platform/http/shares.ts';
+import { assertReadsDryRun } from '../../platform/http/unread-body.ts';
 import { standardOf } from '../standards/routes.ts';
 import { Vault } from '../../platform/crypto/vault.ts';
 import { Authenticator } from './authenticator.ts';
@@ -58,6 +59,7 @@ export class AccessGuard implements CanActivate {
 
     this.assertWithinRate(caller, spec, request);
     assertListed(caller, spec.callers);
+    if (!isOAuth && membersOf(request.body).dry_run) assertReadsDryRun(context);
     return true;
   }
 

@@ -9,10 +9,12 @@ import {
   type AgreementRecord,
   type AgreementRequest,
   type Page,
+  type PatchedAgreement,
 } from '#protocol/wire';
 import type { PrincipalCaller } from '../../core/access/caller.ts';
 import { Database } from '../../platform/database/database.ts';
 import { Store } from '../../store/commit/store.ts';
+import type { Writer } from '../../store/commit/writer.ts';
 import { scanPage } from '../../platform/http/paging.ts';
 import { conflict, invalid } from '../../platform/http/problem.ts';
 import { assertSameRequest, requestHashOf } from '../../platform/http/retries.ts';
@@ -75,10 +77,11 @@ export class AgreementsService {
   change(
     author: PrincipalCaller,
     id: string,
-    patch: AgreementPatch,
+    { dry_run, ...patch }: AgreementPatch,
     precondition: Precondition,
-  ): Promise<Versioned<Agreement>> {
-    return this.store.write({ locks: agreementsLock('exclusive'), author }, async (tx) => {
+  ): Promise<Versioned<PatchedAgreement>> {
+    const writer: Writer = dry_run ? this.store.rehearsal() : this.store;
+    return writer.write({ locks: agreementsLock('exclusive'), author }, async (tx) => {
       const { record: before } = await readAgreement(tx.sql, id);
       precondition(versionOf(before));
       const jwks = patch.jwks ? pinnedKeys(patch.jwks, before.jwks) : before.jwks;
@@ -86,7 +89,8 @@ export class AgreementsService {
       assertValidAgreement(record, patch, tx.now);
       saveAgreement(tx, record);
       tx.ledger.system('agreement.changed', record);
-      return versioned(record, tx.now);
+      if (!dry_run) return versioned(record, tx.now);
+      return { body: { ...viewOf(record, tx.now), dry_run }, version: versionOf(before) };
     });
   }
 }

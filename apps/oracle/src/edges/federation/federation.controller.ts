@@ -10,6 +10,7 @@ import {
   AgreementRequest,
   Lookup,
   LookupRequest,
+  PatchedAgreement,
   PresentationRequest,
   ZonePresentation,
   type Page,
@@ -76,7 +77,7 @@ export class FederationController {
     description: 'What you leave out stays as it is. The change holds in every process from the answer on.',
     callers: ['admin'],
     rateLimit: 'never',
-    answers: { 200: Agreement },
+    answers: { 200: PatchedAgreement },
     versioned: true,
     conditional: true,
   })
@@ -85,7 +86,7 @@ export class FederationController {
     @PathId() id: string,
     @Body({ schema: AgreementPatch }) patch: AgreementPatch,
     @Precondition() precondition: Precondition,
-  ): Promise<Versioned<Agreement>> {
+  ): Promise<Versioned<PatchedAgreement>> {
     return this.agreements.change(caller, id, patch, precondition);
   }
 

@@ -4,6 +4,7 @@ import {
   Issuer,
   IssuerPage,
   IssuerPatch,
+  IssuerRemoval,
   IssuerRequest,
   PageQuery,
   PatchedIssuer,
@@ -90,15 +91,16 @@ export class IdentityController {
     description: 'Its tokens and sessions stop working, and its people and their chains lose every grant.',
     callers: ['admin'],
     rateLimit: 'never',
-    answers: { 200: Issuer },
+    answers: { 200: PatchedIssuer },
     conditional: true,
   })
   removeIssuer(
     @Caller() caller: PrincipalCaller,
     @PathId() id: string,
+    @Body({ schema: IssuerRemoval }) request: IssuerRemoval,
     @Precondition() precondition: Precondition,
-  ): Promise<Issuer> {
-    return this.issuers.remove(caller, id, precondition);
+  ): Promise<PatchedIssuer> {
+    return this.issuers.remove(caller, id, request, precondition);
   }
 
   @Get('sign-in')

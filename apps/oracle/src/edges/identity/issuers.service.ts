@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { v7 as uuid } from 'uuid';
-import type { Issuer, IssuerPatch, IssuerRequest, Page, PatchedIssuer } from '#protocol/wire';
+import type { Issuer, IssuerPatch, IssuerRemoval, IssuerRequest, Page, PatchedIssuer } from '#protocol/wire';
 import type { PrincipalCaller } from '../../core/access/caller.ts';
 import { Database, type Sql } from '../../platform/database/database.ts';
 import { Store } from '../../store/commit/store.ts';
@@ -138,15 +138,21 @@ export class IssuersService {
   }
 
   /** A second call changes nothing, but still waits until the issuer's people have lost their grants. */
-  async remove(caller: PrincipalCaller, id: string, precondition: Precondition): Promise<Issuer> {
-    const { body } = await this.write(caller, id, (tx, before) => {
+  async remove(
+    caller: PrincipalCaller,
+    id: string,
+    { dry_run }: IssuerRemoval,
+    precondition: Precondition,
+  ): Promise<PatchedIssuer> {
+    const work: IssuerWork = (tx, before) => {
       if (before.removed) return before;
       precondition(issuerVersion(before));
       tx.ledger.system('issuer.removed', { id, issuer: before.url });
       const after = { ...before, removed: true, sealedSecret: null };
       saveIssuer(tx, after);
       return after;
-    });
+    };
+    const { body } = await (dry_run ? this.dryRun(caller, id, work) : this.write(caller, id, work));
     return body;
   }
 

@@ -72,7 +72,7 @@ function changed(current: string | undefined): Problem {
     ? failed('missing', 'It does not exist, or was removed since you read it. Nothing was changed.')
     : failed(
         'changed',
-        'It has changed since you read it, so your edit was not made. Read it again, and send the new ETag as If-Match.',
+        'It has changed since you read it, so this request changed nothing. If it is a retry, the change may be your own. Read it again, and send the new ETag as If-Match.',
       );
 }
 

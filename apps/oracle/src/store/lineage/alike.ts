@@ -2,6 +2,7 @@
 import type { Fragment } from 'postgres';
 import { DRY_RUN_SAMPLE_SIZE } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
+import type { Columns } from '../schema/rows.ts';
 import type { Place } from '../sql/place.ts';
 import { coSponsoredBy, inSubtree, LAST_UUID, type Descendants } from './subtrees.ts';
 
@@ -25,13 +26,66 @@ export interface Alike {
   weight: number;
 }
 
-export const MOST_SCANNED = 250_000;
+/** It bounds the memory of one dry run, which holds an id of each agent at worst. */
+export const MOST_SCANNED = 1_000_000;
 
-/** The first `limit` groups, those nearest the root first. It looks at `MOST_SCANNED` agents at most. */
-export function readAlike(sql: Sql, reach: Reach, now: number, limit: number): Promise<Alike[]> {
+/**
+ * What the query below makes of each column, so that a new one does not compile until that is decided. `grouped`
+ * and `derived` must cover all that `standingOf` and `gateRequirement` read of an agent's own row.
+ */
+export const COLUMN_USES = {
+  root_principal_id: 'grouped',
+  parent_id: 'grouped',
+  co_sponsors: 'grouped',
+  opened_by: 'grouped',
+  fold: 'grouped',
+  cap: 'grouped',
+  authority_scope: 'grouped',
+  declared_scope: 'grouped',
+  entry_terms: 'grouped',
+  declared_terms: 'grouped',
+  raised_budget: 'grouped',
+  approved_by: 'grouped',
+  e_base: 'grouped',
+  risk: 'grouped',
+  recorded_status: 'grouped',
+  // Only a part of these matters. Of a position, it is which events above the agent came later.
+  id: 'derived',
+  path: 'derived',
+  co_ancestors: 'derived',
+  born: 'derived',
+  anchor: 'derived',
+  expires_at: 'derived',
+  held_intent_id: 'derived',
+  task: 'derived',
+  // Its bonds matter only to the agents below it, which have groups of their own.
+  bonded: 'unread',
+  stake: 'unread',
+  bond_released: 'unread',
+  created_at: 'unread',
+  request_hash: 'unread',
+  principal: 'unread',
+  purpose: 'unread',
+  instruction_hash: 'unread',
+  quarantine: 'unread',
+  max_depth: 'unread',
+  coherence_mode: 'unread',
+  custody: 'unread',
+  public_key: 'unread',
+  entry_hash: 'unread',
+  entry_timestamp: 'unread',
+  sealed_key: 'unread',
+  credential_epoch: 'unread',
+  intent_id: 'unread',
+  lineage: 'unread',
+  origin_tuple_id: 'unread',
+  dormant_as: 'unread',
+  weight: 'unread',
+} as const satisfies Record<keyof Columns<'Agent'>, 'grouped' | 'derived' | 'unread'>;
+
+/** Those nearest the root come first. It looks at `MOST_SCANNED` agents at most. */
+export function readAlike(sql: Sql, reach: Reach, now: number): Promise<Alike[]> {
   const topIds = reach.tops.flatMap(({ path }) => path.slice(-1));
-  // The grouping holds all that `standingOf` and `gateRequirement` read of an agent's own row. Of a position they
-  // ask only which events above the agent came later.
   return sql<Alike[]>`
     with reached as materialized (
       select id, root_principal_id, parent_id, path, co_ancestors, co_sponsors, opened_by, born, anchor, fold, cap,
@@ -64,7 +118,7 @@ export function readAlike(sql: Sql, reach: Reach, now: number, limit: number): P
       authority_scope, declared_scope, entry_terms, declared_terms, raised_budget, kept_terms, approved_by, e_base,
       risk, recorded_status, has_expired, holds_nothing,
       width_bucket(born, (select positions from earlier)), width_bucket(anchor, (select positions from earlier))
-    order by cardinality(path), min(born) limit ${limit}`;
+    order by cardinality(path), min(born)`;
 }
 
 function reachedAgents(sql: Sql, { isZone, principalIds, openerIds, tops, which }: Reach): Fragment {
