@@ -6,10 +6,13 @@ import { sha256Hex } from '#protocol/wire';
 import { Connector } from '../../apps/oracle/src/platform/connection/connector.ts';
 import { migrate } from '../../apps/oracle/src/store/schema/migrate.ts';
 import { runUpgradeSteps } from '../../apps/oracle/src/store/upgrade/run-steps.ts';
+import { ODD_SETTINGS, PGBOUNCER, pgBouncer, setOnDatabase } from '../databases/support.ts';
 import { stallInserts } from '../races/overlap.ts';
 import { Deployment } from '../support/deployment.ts';
 import { storedTuples } from '../support/ledger.ts';
+import { testNeeding } from '../support/needs.ts';
 import { ROOT } from '../support/processes.ts';
+import { Scratch } from '../support/scratch.ts';
 import { Audit, said, settled } from '../transparency/support.ts';
 
 const read = (name: string) => readFileSync(join(ROOT, 'test/releases/fixtures/0.1.0', name));
@@ -17,7 +20,8 @@ const { masterKey } = JSON.parse(String(read('test-only-secrets.json')));
 const COLUMNS = 'id, time, root_principal_id, chain_id, agent_id, task_id, type, notice';
 
 const started: Deployment[] = [];
-afterAll(() => Promise.all(started.map((oracle) => oracle.stop())));
+const scratch = new Scratch();
+afterAll(() => Promise.all(started.map((oracle) => oracle.stop())).finally(() => scratch.clear()));
 
 /** The fixture, changed by `statements`, with its migrations applied and no upgrade step run. */
 async function migrated(statements = '') {
@@ -98,4 +102,23 @@ test('bodies that are erased, damaged, pending or not yet in the tree come back 
   const sound = (type) => old.filter((row) => row.type === type && String(row.bytes).includes('"signature"'));
   for (const { id, bytes } of sound('CONTRACT')) expect(excerptOf(id)).toBe(sha256Hex(bytes));
   expect(new Set(sound('principal.changed').map(({ id }) => excerptOf(id)))).toContain('enabled');
+});
+
+testNeeding(PGBOUNCER, 'pgbouncer')('an upgrade works through a pooler, in a schema, with odd settings', async () => {
+  const oracle = new Deployment({ ORACLE_MASTER_KEY: masterKey });
+  started.push(oracle);
+  await oracle.create();
+  await oracle.sql(String(gunzipSync(read('database.sql.gz'))));
+  await oracle.sql('alter schema public rename to "The Zone"');
+  await setOnDatabase(oracle, ODD_SETTINGS);
+  const pooler = await pgBouncer(scratch, oracle.databaseUrl, { pool_mode: 'transaction', server_round_robin: '1' });
+  const env = { DATABASE_URL: `${pooler}&schema=The%20Zone` };
+
+  const upgrade = await oracle.run(['restored', '--nothing-lost'], env);
+  expect([await upgrade.exited, upgrade.stderr]).toEqual([0, expect.any(String)]);
+  const { admin } = await oracle.serve(env);
+  await settled(admin);
+  const auditor = new Audit(admin.url);
+  writeFileSync(auditor.stateFile, read('audit-state.json'));
+  expect(await auditor.once(['--full'])).toEqual(said(0, 'is sound'));
 });
