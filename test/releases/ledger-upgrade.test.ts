@@ -104,21 +104,27 @@ test('bodies that are erased, damaged, pending or not yet in the tree come back 
   expect(new Set(sound('principal.changed').map(({ id }) => excerptOf(id)))).toContain('enabled');
 });
 
-testNeeding(PGBOUNCER, 'pgbouncer')('an upgrade works through a pooler, in a schema, with odd settings', async () => {
-  const oracle = new Deployment({ ORACLE_MASTER_KEY: masterKey });
-  started.push(oracle);
-  await oracle.create();
-  await oracle.sql(String(gunzipSync(read('database.sql.gz'))));
-  await oracle.sql('alter schema public rename to "The Zone"');
-  await setOnDatabase(oracle, ODD_SETTINGS);
-  const pooler = await pgBouncer(scratch, oracle.databaseUrl, { pool_mode: 'transaction', server_round_robin: '1' });
-  const env = { DATABASE_URL: `${pooler}&schema=The%20Zone` };
+testNeeding(PGBOUNCER, 'pgbouncer')(
+  'an upgrade works through a pooler, in a schema, with odd settings',
+  async () => {
+    const oracle = new Deployment({ ORACLE_MASTER_KEY: masterKey });
+    started.push(oracle);
+    await oracle.create();
+    await oracle.sql(String(gunzipSync(read('database.sql.gz'))));
+    await oracle.sql('alter schema public rename to "The Zone"');
+    await setOnDatabase(oracle, ODD_SETTINGS);
+    const pooler = await pgBouncer(scratch, oracle.databaseUrl, {
+      pool_mode: 'transaction',
+      server_round_robin: '1',
+    });
+    const env = { DATABASE_URL: `${pooler}&schema=The%20Zone` };
 
-  const upgrade = await oracle.run(['restored', '--nothing-lost'], env);
-  expect([await upgrade.exited, upgrade.stderr]).toEqual([0, expect.any(String)]);
-  const { admin } = await oracle.serve(env);
-  await settled(admin);
-  const auditor = new Audit(admin.url);
-  writeFileSync(auditor.stateFile, read('audit-state.json'));
-  expect(await auditor.once(['--full'])).toEqual(said(0, 'is sound'));
-});
+    const upgrade = await oracle.run(['restored', '--nothing-lost'], env);
+    expect([await upgrade.exited, upgrade.stderr]).toEqual([0, expect.any(String)]);
+    const { admin } = await oracle.serve(env);
+    await settled(admin);
+    const auditor = new Audit(admin.url);
+    writeFileSync(auditor.stateFile, read('audit-state.json'));
+    expect(await auditor.once(['--full'])).toEqual(said(0, 'is sound'));
+  },
+);
