@@ -108,32 +108,75 @@ for (const [kind, prepare] of Object.entries(KINDS)) {
   );
 }
 
-testInBrowser(
-  'a case that a colleague decides stays open, and one that has just appeared takes no click',
-  async () => {
-    const { person, held } = await heldIntents('Water the office plants', 'Order the team lunch');
-    const page = await visit('review', person.secret);
-    const sent = decisionsSentBy(page);
-    await button(page, 'Approve').hover();
-    await succeeding(oracle.admin.post(`/v1/intents/${held[0]}/review`, { approve: false }));
-    await button(page, 'Approve').waitFor({ state: 'detached' });
-    expect(await factsOn(page)).toHaveProperty('Denied by');
-    expect(page.url()).toContain(held[0]);
+testInBrowser('a case that a colleague decides stays open', async () => {
+  const { person, held } = await heldIntents('Water the office plants', 'Order the team lunch');
+  const page = await visit('review', person.secret);
+  const sent = decisionsSentBy(page);
+  await button(page, 'Approve').hover();
+  await succeeding(oracle.admin.post(`/v1/intents/${held[0]}/review`, { approve: false }));
+  await button(page, 'Approve').waitFor({ state: 'detached' });
+  expect(await factsOn(page)).toHaveProperty('Denied by');
+  expect(page.url()).toContain(held[0]);
+  expect(sent).toEqual([]);
+});
 
-    const isClickableAtFirst = page.evaluate(
-      () =>
-        new Promise((resolve) =>
-          new MutationObserver(() => {
-            const yes = document.querySelector('.decision button');
-            if (yes) resolve(getComputedStyle(yes).pointerEvents !== 'none');
-          }).observe(document.body, { childList: true, subtree: true }),
-        ),
-    );
-    await page.getByRole('link', { name: 'Order the team lunch' }).click();
-    expect(await isClickableAtFirst).toBe(false);
+testInBrowser(
+  'a quick click acts, unless its button is dimmed for having come under the pointer',
+  async () => {
+    const { approver, held } = await heldCalls(3);
+    const page = await visit(`review/approvals/${held[0]}`, approver.secret);
+    const sent = decisionsSentBy(page);
+    const box = (await button(page, 'Approve').boundingBox())!;
+    const spot = { clientX: box.x + box.width / 2, clientY: box.y + box.height / 2 };
+    /** Opens a case while pressing at `at`, and clicks Approve as soon as it is there. Says whether it was dimmed. */
+    const openAndClick = (id, at, detail) =>
+      page.evaluate(
+        ({ id, at, detail }) =>
+          new Promise((resolve) => {
+            const old = document.querySelector('.decision');
+            // A press stays recent however slowly the case loads.
+            const press = new MouseEvent('mousedown', { ...at, detail: 1 });
+            dispatchEvent(Object.defineProperty(press, 'timeStamp', { get: () => performance.now() }));
+            new MutationObserver((_, observer) => {
+              const yes = document.querySelector('.decision button');
+              if (!yes || old?.contains(yes)) return;
+              observer.disconnect();
+              const isDimmed = yes.ariaDisabled === 'true' && getComputedStyle(yes).opacity !== '1';
+              yes.dispatchEvent(new MouseEvent('click', { bubbles: true, detail }));
+              resolve(isDimmed);
+            }).observe(document.body, { childList: true, subtree: true });
+            history.pushState(null, '', `/console/review/approvals/${id}`);
+          }),
+        { id, at, detail },
+      );
+    const elsewhere = { clientX: 1, clientY: 1 };
+    expect(await openAndClick(held[1], elsewhere, 2)).toBe(false);
+    expect(await openAndClick(held[0], spot, 1)).toBe(true);
     expect(sent).toEqual([]);
+    await button(page, 'Approve').click();
+    await result(page).getByText('Approved.').waitFor();
+    expect(await openAndClick(held[2], elsewhere, 1)).toBe(false);
+    await result(page).getByText('Approved.').waitFor();
+    expect(sent.map((url) => held.findIndex((id) => url.includes(id)))).toEqual([0, 2]);
   },
 );
+
+testInBrowser('a call that waits for approval reads as held, and not as denied, in every list', async () => {
+  const { held } = await heldCalls(1);
+  const { agent_id } = await succeeding(oracle.admin.get(`/v1/approvals/${held[0]}`));
+  const [call] = await oracle.admin.all(`/v1/actions?agent_id=${agent_id}`);
+  const page = await visit('', ADMIN_KEY);
+  for (const [path, row, words] of [
+    [`agents/${agent_id}`, 'aside .row', 'Held for approval'],
+    [`tasks/${call.task_id}`, '.row:has(.what > a[href*="/tasks/"])', 'Held for approval'],
+    [`activity/calls?agent_name=${call.agent_name}`, '.calls tbody tr', 'Held for approval'],
+    [`ledger?agent_id=${agent_id}&type=action.denied`, 'tbody tr', 'Action held'],
+  ] as const) {
+    await go(page, path);
+    const shown = page.locator(row).filter({ hasText: words });
+    expect(await shown.first().innerText()).not.toMatch(/denied/i);
+  }
+});
 
 testInBrowser('a finding that grows while it is open says so', async () => {
   const monitor = await signer(oracle.admin, ['monitor']);

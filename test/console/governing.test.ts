@@ -118,6 +118,9 @@ testInBrowser(
     await page.getByLabel('Limit 1').fill('100');
     await button(page, 'Preview').click();
     await page.getByText('1 agent would be affected').waitFor();
+    // The preview follows the zone, so it is not stale when the edit is saved.
+    await root.spawn();
+    await page.getByText('2 agents would be affected').waitFor();
     expect(await seriousFindings(page)).toEqual([]);
     expect((await read(`/v1/principals/${person.id}`)).terms).toEqual({});
     await button(page, 'Save').click();

@@ -17,7 +17,7 @@ const METERS_SHOWN = 3;
 /** With the filter that finds the calls which each one counts. */
 const COUNTS = [
   ['permitted', 'Permitted', { decision: 'PERMITTED' }],
-  ['denied', 'Denied', { decision: 'DENIED' }],
+  ['denied', 'Denied or held', { decision: 'DENIED' }],
   ['observed', 'Observed', { decision: 'OBSERVED' }],
   ['would_refuse', 'Would refuse', { would_refuse: 'true' }],
 ] as const;

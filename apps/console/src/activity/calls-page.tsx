@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import { useActions } from '../api/queries.ts';
 import type { Action } from '../api/types.ts';
 import { Badge } from '../ui/badge.tsx';
+import { asksForApproval, HeldForApproval } from '../ui/held.tsx';
 import { Table } from '../ui/layout.tsx';
 import { Listed } from '../ui/states.tsx';
 import { amounts } from '../ui/terms.tsx';
@@ -70,6 +71,7 @@ function Call(call: Action): ReactNode {
 function Decision({ decision, code, would_refuse, outcome }: Action): ReactNode {
   const result =
     { pending: 'No evidence yet', unknown: 'No evidence came' }[String(outcome)] ?? sentence(outcome);
+  if (decision === 'DENIED' && asksForApproval(code)) return <HeldForApproval />;
   if (decision !== 'OBSERVED') {
     return (
       <>

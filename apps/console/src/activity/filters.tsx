@@ -14,7 +14,7 @@ const CHOICES_EVERY_MS = 60_000;
 const DECISIONS: [label: string, changes: Changes][] = [
   ['Any', {}],
   ['Permitted', { decision: 'PERMITTED' }],
-  ['Denied', { decision: 'DENIED' }],
+  ['Denied or held', { decision: 'DENIED' }],
   ['Observed', { decision: 'OBSERVED' }],
   ['Would be refused', { would_refuse: 'true' }],
 ];

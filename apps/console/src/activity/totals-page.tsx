@@ -115,7 +115,7 @@ function Tiles({
       {tile('Calls', figure(amountOf(total, CALLS)), Activity, 'info', link(CALLS_PATH))}
       {meter && tile(...costInWords(total, meter), Coins, 'info', link(TOTALS, { measure: meter }))}
       {tile(
-        'Denied',
+        'Denied or held',
         figure(denied),
         ShieldX,
         denied > 0 ? 'bad' : 'plain',

@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Action } from '../api/types.ts';
 import { Badge } from '../ui/badge.tsx';
+import { asksForApproval, HeldForApproval } from '../ui/held.tsx';
 import { AgentLink, Name, Text } from '../ui/text.tsx';
 import { Ago } from '../ui/time.tsx';
 import { sentence } from '../ui/words.ts';
@@ -31,7 +32,12 @@ export function ActionList({
             </Link>
             <small>
               <Text>
-                {[observedNote(action), code && sentence(code), scope.join(', '), external_id]
+                {[
+                  observedNote(action),
+                  code && !asksForApproval(code) && sentence(code),
+                  scope.join(', '),
+                  external_id,
+                ]
                   .filter(Boolean)
                   .join(' · ')}
               </Text>{' '}
@@ -43,7 +49,7 @@ export function ActionList({
               </span>
             )}
           </span>
-          <Badge state={outcome} />
+          {asksForApproval(code) ? <HeldForApproval /> : <Badge state={outcome} />}
           <ReceiptButton compact kind="action" id={id} />
         </li>
       ))}

@@ -1,4 +1,5 @@
 import type { Intent, LedgerItem, Tuple } from '../api/types.ts';
+import { asksForApproval } from '../ui/held.tsx';
 import { count, nameOf, sentence } from '../ui/words.ts';
 
 export interface Summary {
@@ -103,6 +104,8 @@ function summaryOfEvent({ event, decision, details, actor }: EventData): Summary
     told.push(`${details.total} so far, ${details.omitted} without a record`);
   told.push(...rulesIn(details).map(({ name, effect, mode }) => `${name} (${effect}, ${mode})`));
   if (actor && (told.length === 0 || 'note' in details)) told.unshift(`By ${nameOf(actor.principal)}`);
+  if (event === 'action.denied' && asksForApproval(details.code))
+    return { title: 'Action held', detail: told.join(' · '), state: 'held' };
   return {
     title: sentence(event.replace(/^security\./, '')),
     detail: told.join(' · '),

@@ -80,7 +80,7 @@ function Mandate({ task: { agent_id, intent, authority } }: { task: Task }): Rea
 }
 
 function Calls({ task: { id, execution } }: { task: Task }): ReactNode {
-  const tally = `${figure(execution.permitted)} permitted, ${figure(execution.denied)} denied`;
+  const tally = `${figure(execution.permitted)} permitted, ${figure(execution.denied)} denied or held`;
   return (
     <Card title="What was run" aside={<span className="muted">{tally}</span>}>
       <Listed

@@ -3,6 +3,7 @@ import { useRef, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { api, read } from '../api/client.ts';
 import type { Impact, Principal } from '../api/types.ts';
+import { isLarge } from '../orders/dry-run.ts';
 import { Foreseen } from '../orders/preview.tsx';
 import { Changes, differs } from '../ui/changes.tsx';
 import { EditStatus, useEdit, type Editable, type IfMatch } from '../ui/edit.tsx';
@@ -27,10 +28,14 @@ export function TermsPanel({ principal, back }: { principal: Editable<Principal>
     (header, limits: Limits) => patch(initial.id, limits, header),
     () => navigate(back, { replace: true }),
   );
-  const preview = usePreview([edit.base, keystrokes], async () => {
-    const limits = limitsIn(new FormData(form.current ?? undefined));
-    return { limits, dryRun: await patch(initial.id, { ...limits, dry_run: true }) };
-  });
+  const preview = usePreview(
+    [edit.base, keystrokes],
+    async () => {
+      const limits = limitsIn(new FormData(form.current ?? undefined));
+      return { limits, dryRun: await patch(initial.id, { ...limits, dry_run: true }) };
+    },
+    ({ dryRun }) => isLarge(dryRun),
+  );
   const seen = preview.result;
   const isSame = seen && !differs(factsOf(edit.base), factsOf(seen.dryRun));
   return (

@@ -1,5 +1,6 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
+import { followedUnless } from '../api/cache.ts';
 import type { Impact } from '../api/types.ts';
 
 const TYPING_PAUSE_MS = 350;
@@ -30,9 +31,7 @@ export function useDryRun<Input, Data extends Answer>(
   const query = useQuery({
     queryKey: ['dry run', ...key, settled],
     queryFn: () => rehearse(settled),
-    gcTime: 0,
-    staleTime: ({ state }) => (isLarge(state.data) ? 'static' : 0),
-    refetchInterval: ({ state }) => !isLarge(state.data) && 10_000,
+    ...followedUnless<Data>(isLarge),
   });
   const answer = query.isSuccess && isSame(input, settled) ? query.data : undefined;
   const impact = answer?.impact;
@@ -43,8 +42,8 @@ export function useDryRun<Input, Data extends Answer>(
   return { query, answer };
 }
 
-function isLarge(answer: Answer | undefined): boolean {
-  return (answer?.impact?.total ?? 0) > MOST_FOLLOWED;
+export function isLarge({ impact }: Answer): boolean {
+  return impact !== undefined && (impact.total > MOST_FOLLOWED || !impact.exact);
 }
 
 function isSame(a: unknown, b: unknown): boolean {

@@ -2,6 +2,7 @@ import { ArrowRight, TriangleAlert } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { api, read } from '../api/client.ts';
 import type { Policy } from '../api/types.ts';
+import { isLarge } from '../orders/dry-run.ts';
 import { Foreseen } from '../orders/preview.tsx';
 import { EditStatus, useEdit, type Editable } from '../ui/edit.tsx';
 import { Panel } from '../ui/layout.tsx';
@@ -36,8 +37,10 @@ export function PolicyPanel({ policy, topic, back, onSaved }: Props): ReactNode 
     (header) => read(api.PATCH('/v1/policy', { params: { header }, body })),
     onSaved,
   );
-  const preview = usePreview([edit.base, body], () =>
-    read(api.PATCH('/v1/policy', { body: { ...body, dry_run: true } })),
+  const preview = usePreview(
+    [edit.base, body],
+    () => read(api.PATCH('/v1/policy', { body: { ...body, dry_run: true } })),
+    isLarge,
   );
   const readForm = (form: HTMLFormElement): void => {
     const typed = paths.map((path): [Path, Value] => [path, typedValue(new FormData(form), path)]);

@@ -1,10 +1,11 @@
-import { useEffect, useRef, useState, type ReactNode } from 'react';
+import { useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { ActStatus, useAct } from '../ui/act.tsx';
 import { lookOf } from '../ui/badge.tsx';
+import { isUnderLastPress } from '../ui/gestures.ts';
 import { lateResults } from './late-results.tsx';
 import { useShortcuts } from './shortcuts.ts';
 
-/** A click this soon after the buttons appear was aimed at whatever was there before. */
+/** A click this soon after a button appears may have been aimed at whatever was there before. */
 const UNREAD_MS = 600;
 
 export interface Choice {
@@ -39,6 +40,7 @@ interface Props extends Pick<CaseProps, 'onward'> {
  */
 export function Decision({ about, choices, version, onward }: Props): ReactNode {
   const [note, setNote] = useState('');
+  const [firstVersion] = useState(version);
   const self = useRef<HTMLDivElement>(null);
   const act = useAct(async (choice: Choice) => {
     lateResults.set([]);
@@ -76,7 +78,15 @@ export function Decision({ about, choices, version, onward }: Props): ReactNode 
             disabled={act.isPending}
             onChange={({ target }) => setNote(target.value)}
           />
-          <Buttons key={version} choices={offered} disabled={act.isPending} onChoice={decide} />
+          {offered.map((choice) => (
+            <ChoiceButton
+              key={`${choice.key} ${version}`}
+              choice={choice}
+              disabled={act.isPending}
+              isReplacement={version !== firstVersion}
+              onChoice={decide}
+            />
+          ))}
         </>
       )}
     </div>
@@ -93,31 +103,42 @@ function Result({ state, children }: { state: string; children: string }): React
   );
 }
 
-interface ButtonsProps {
-  choices: Choice[];
+interface ButtonProps {
+  choice: Choice;
   disabled: boolean;
+  /** It replaces a button that would have decided something else. */
+  isReplacement: boolean;
   onChoice(choice: Choice): void;
 }
 
-/** A key only picks a button. Enter presses it, so that no stray letter grants anything. */
-function Buttons({ choices, disabled, onChoice }: ButtonsProps): ReactNode {
-  const [isUnread, setUnread] = useState(true);
-  useEffect(() => {
+/**
+ * A key only picks a button. Enter presses it, so that no stray letter grants anything. A button that takes the place
+ * of what the pointer was aimed at is dimmed for a moment, and takes no click until then.
+ */
+function ChoiceButton({ choice, disabled, isReplacement, onChoice }: ButtonProps): ReactNode {
+  const self = useRef<HTMLButtonElement>(null);
+  const [isUnread, setUnread] = useState(false);
+  useLayoutEffect(() => {
+    if (!isReplacement && !(self.current && isUnderLastPress(self.current))) return undefined;
+    setUnread(true);
     const timer = setTimeout(setUnread, UNREAD_MS, false);
     return () => clearTimeout(timer);
-  }, []);
-  return choices.map((choice) => (
+  }, [isReplacement]);
+  // `detail` counts a gesture's clicks, and is 0 for the keyboard. Only the first was aimed at this button.
+  const isMeant = (detail: number): boolean => detail === 0 || (detail === 1 && !isUnread);
+  return (
     <button
-      key={choice.key}
+      ref={self}
       type="button"
-      className={isUnread ? `${choice.look} unread` : choice.look}
+      className={choice.look}
       aria-keyshortcuts={choice.key}
+      aria-disabled={isUnread || undefined}
       disabled={disabled}
-      onClick={() => onChoice(choice)}
+      onClick={({ detail }) => isMeant(detail) && onChoice(choice)}
     >
       {choice.label} <kbd aria-hidden>{choice.key.toUpperCase()} ↵</kbd>
     </button>
-  ));
+  );
 }
 
 export function approveOrDeny(send: (approve: boolean, note?: string) => Promise<string>): Choice[] {

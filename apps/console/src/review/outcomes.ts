@@ -1,5 +1,6 @@
 import type { Approval, Intent } from '../api/types.ts';
 import { sentence } from '../ui/words.ts';
+import { asksForApproval } from '../ui/held.tsx';
 
 /** How a case stands, for a badge. */
 export interface Outcome {
@@ -9,7 +10,7 @@ export interface Outcome {
 
 /** Such an intent is in the queue as its approval, which has the same id. */
 export function awaitsApprovers({ code }: Intent): boolean {
-  return code === 'APPROVAL_REQUIRED';
+  return asksForApproval(code);
 }
 
 export function holdingRules({ rules }: Intent): Intent['rules'] {

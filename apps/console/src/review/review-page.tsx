@@ -2,6 +2,7 @@ import { ArrowRight, CircleCheckBig } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { Link, Redirect, useLocation, useSearchParams } from 'wouter';
 import { Page } from '../ui/layout.tsx';
+import { Segments } from '../ui/segments.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { ApprovalCase } from './approval-case.tsx';
 import { CaseList } from './case-list.tsx';
@@ -16,6 +17,12 @@ const VIEWS: Record<string, typeof IntentCase> = {
   approvals: ApprovalCase,
   findings: FindingCase,
 };
+
+const [WAITING, DECIDED] = ['/review', '/review?list=decided'];
+const LISTS = [
+  [WAITING, 'Waiting'],
+  [DECIDED, 'Decided'],
+] as const;
 
 /** The address names the open case, so nothing but the viewer's own move puts another in its place. */
 export function ReviewPage({ kind = '', id }: { kind?: string; id?: string }): ReactNode {
@@ -46,7 +53,12 @@ export function ReviewPage({ kind = '', id }: { kind?: string; id?: string }): R
           <span className="keys muted">
             <kbd>J</kbd> next <kbd>K</kbd> previous
           </span>
-          <Lists showsDecided={showsDecided} />
+          <Segments
+            label="Cases to list"
+            options={LISTS}
+            value={showsDecided ? DECIDED : WAITING}
+            onChange={(href) => navigate(href)}
+          />
         </>
       }
     >
@@ -76,20 +88,6 @@ function useNeighbours(
   if (at >= 0 && at !== place) setPlace(at);
   const others = cases.filter((_, index) => index !== at);
   return { first: others[0], previous: others[place - 1], next: others[place] ?? others[0] };
-}
-
-function Lists({ showsDecided }: { showsDecided: boolean }): ReactNode {
-  const [, navigate] = useLocation();
-  return (
-    <div className="segments" role="group" aria-label="Cases to list">
-      <button type="button" aria-pressed={!showsDecided} onClick={() => navigate('/review')}>
-        Waiting
-      </button>
-      <button type="button" aria-pressed={showsDecided} onClick={() => navigate('/review?list=decided')}>
-        Decided
-      </button>
-    </div>
-  );
 }
 
 interface CasesProps {

@@ -28,8 +28,11 @@ export function RuleForm({ stored, onSave, isBlocked, children }: Props): ReactN
   const { effect, mode } = draft;
   const tried = { when: draft.when.trim(), effect, scope: effect === 'narrow' ? linesOf(tokens) : undefined };
   const rule = { name: draft.name, ...tried, mode, description: draft.description?.trim() || undefined };
-  const trial = usePreview(tried, (body) =>
-    read(api.POST('/v1/rule-trials', { body: { ...body, declarations: DECLARATIONS } })),
+  const trial = usePreview(
+    tried,
+    (body) => read(api.POST('/v1/rule-trials', { body: { ...body, declarations: DECLARATIONS } })),
+    // A trial is about the past, and a rule changes no intent that is bound.
+    () => true,
   );
   const [form, setForm] = useState<HTMLFormElement | null>(null);
   const field = (name: Exclude<keyof Rule, 'scope'>): object => ({

@@ -1,8 +1,20 @@
+/** Not every browser counts two taps as a double click. */
+const DOUBLE_TAP_MS = 600;
+
 let hasActed = false;
+let lastPress: MouseEvent | undefined;
 
 /** Whatever is left of the present gesture, such as the second half of a double click, does nothing. */
 export function spendGesture(): void {
   hasActed = true;
+}
+
+/** Whether the second half of a double click or tap could still land on it. */
+export function isUnderLastPress(element: Element): boolean {
+  if (!lastPress || performance.now() - lastPress.timeStamp > DOUBLE_TAP_MS) return false;
+  const { left, right, top, bottom } = element.getBoundingClientRect();
+  const { clientX: x, clientY: y } = lastPress;
+  return x >= left && x <= right && y >= top && y <= bottom;
 }
 
 function swallow(event: Event): void {
@@ -12,6 +24,7 @@ function swallow(event: Event): void {
 
 // On the window, since the page may have changed by then, and the rest would land on something else.
 function onPress(event: MouseEvent): void {
+  lastPress = event;
   if (event.detail <= 1) hasActed = false;
   else if (hasActed) swallow(event);
 }

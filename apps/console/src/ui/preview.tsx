@@ -1,7 +1,8 @@
+import { useQuery } from '@tanstack/react-query';
 import { FlaskConical, Hourglass } from 'lucide-react';
-import { useEffect, useRef, type FormEvent, type ReactNode } from 'react';
+import { useEffect, useId, useRef, useState, type FormEvent, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { useAct } from './act.tsx';
+import { followedUnless } from '../api/cache.ts';
 import { Failure } from './states.tsx';
 
 export interface Preview<Result> {
@@ -13,18 +14,32 @@ export interface Preview<Result> {
   onSubmit(event: FormEvent): void;
 }
 
-/** The first step of an edit that must be seen before it is saved. */
+/**
+ * The first step of an edit that must be seen before it is saved. It is made again as the zone changes, so that what
+ * is on screen when the edit is saved is what the edit does. One that `isCostly` is made only when it is asked for.
+ */
 export function usePreview<Input, Result>(
   input: Input,
   send: (input: Input) => Promise<Result>,
+  isCostly: (result: Result) => boolean,
 ): Preview<Result> {
-  const act = useAct(send);
-  const isCurrent = JSON.stringify(act.input) === JSON.stringify(input);
+  const form = useId();
+  const [asked, setAsked] = useState<{ about: string; times: number }>();
+  const about = JSON.stringify(input);
+  const isCurrent = asked?.about === about;
+  const query = useQuery({
+    queryKey: ['preview', form, asked],
+    queryFn: () => send(input),
+    enabled: isCurrent,
+    retry: false,
+    ...followedUnless(isCostly),
+  });
   const onSubmit = (event: FormEvent): void => {
     event.preventDefault();
-    act.run(input);
+    setAsked({ about, times: (asked?.times ?? 0) + 1 });
   };
-  return { result: isCurrent ? act.result : undefined, isPending: act.isPending, error: act.error, onSubmit };
+  const result = isCurrent && query.isSuccess ? query.data : undefined;
+  return { result, isPending: isCurrent && query.isPending, error: query.error, onSubmit };
 }
 
 /** A preview changes nothing, so a failure needs no warning that it may have taken effect. */
