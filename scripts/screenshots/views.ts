@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Page } from 'playwright-core';
 import type { LedgerItem } from '#protocol/wire';
 import type { Caller } from '../../apps/cli/src/demo/stage/caller.ts';
@@ -18,6 +19,8 @@ async function press(page: Page, button: string, awaited: string): Promise<void>
 export async function viewsOf(admin: Caller): Promise<Record<string, View>> {
   const first = async (path: string): Promise<string | undefined> =>
     (await admin.list<{ id: string }>(path))[0]?.id;
+  // A finding comes a moment after the calls that it is about.
+  while (!(await first('/v1/findings?status=open'))) await setTimeout(200);
   const planner = await first('/v1/agents?q=close-planner');
   const person = await first('/v1/principals?q=sales-lead');
   const [record] = await admin.list<LedgerItem>('/v1/ledger?type=EVIDENCE');

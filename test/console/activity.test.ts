@@ -91,9 +91,9 @@ testInBrowser('the chart has a bar for each day, which the keyboard reaches and 
   const bars = page.getByRole('list', { name: 'Calls by day' }).getByRole('link');
   await bars.last().focus();
   expect(await bars.evaluateAll((links) => links.map((link) => link.ariaLabel))).toEqual([
-    expect.stringMatching(/18 Mar 2026: 2 permitted, 0 observed, 1 denied$/),
-    expect.stringMatching(/19 Mar 2026: 0 permitted, 0 observed, 0 denied$/),
-    expect.stringMatching(/20 Mar 2026: 0 permitted, 3 observed, 0 denied$/),
+    expect.stringMatching(/18 Mar 2026: 2 permitted, 0 observed, 1 denied or held$/),
+    expect.stringMatching(/19 Mar 2026: 0 permitted, 0 observed, 0 denied or held$/),
+    expect.stringMatching(/20 Mar 2026: 0 permitted, 3 observed, 0 denied or held$/),
   ]);
   await page.keyboard.press('Home');
   await page.keyboard.press('Enter');

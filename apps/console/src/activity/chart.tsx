@@ -14,7 +14,7 @@ type Series = { name: string; look: string; of(usage: Usage): number }[];
 const DECISIONS: Series = [
   { name: 'permitted', look: 'solid', of: ({ permitted }) => permitted },
   { name: 'observed', look: 'light', of: ({ observed }) => observed },
-  { name: 'denied', look: 'striped', of: ({ denied }) => denied },
+  { name: 'denied or held', look: 'striped', of: ({ denied }) => denied },
 ];
 
 function seriesOf(measure: string): Series {

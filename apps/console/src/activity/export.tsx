@@ -39,7 +39,7 @@ export function ExportButton({
   const [rows, onProgress] = useState(0);
   const reading = useRef<AbortController>(undefined);
   useEffect(() => () => reading.current?.abort(), []);
-  const download = useAct(async () => {
+  const download = useAct(undefined, async () => {
     onProgress(0);
     reading.current = new AbortController();
     const job = { viewer, filter, signal: reading.current.signal, onProgress };

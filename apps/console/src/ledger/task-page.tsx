@@ -80,7 +80,9 @@ function Mandate({ task: { agent_id, intent, authority } }: { task: Task }): Rea
 }
 
 function Calls({ task: { id, execution } }: { task: Task }): ReactNode {
-  const tally = `${figure(execution.permitted)} permitted, ${figure(execution.denied)} denied or held`;
+  const { permitted, denied, observed } = execution;
+  const gated = `${figure(permitted)} permitted, ${figure(denied)} denied or held`;
+  const tally = observed > 0 ? `${gated}, ${figure(observed)} observed` : gated;
   return (
     <Card title="What was run" aside={<span className="muted">{tally}</span>}>
       <Listed

@@ -1,15 +1,16 @@
 import { TriangleAlert } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
-import { useLocation } from 'wouter';
 import { api, read } from '../api/client.ts';
 import type { Impact, Principal } from '../api/types.ts';
 import { isLarge } from '../orders/dry-run.ts';
 import { Foreseen } from '../orders/preview.tsx';
 import { Changes, differs } from '../ui/changes.tsx';
+import { useFinish } from '../ui/done.tsx';
 import { EditStatus, useEdit, type Editable, type IfMatch } from '../ui/edit.tsx';
 import { Panel } from '../ui/layout.tsx';
 import { PreviewButtons, PreviewStatus, usePreview } from '../ui/preview.tsx';
-import { figure } from '../ui/words.ts';
+import { Text } from '../ui/text.tsx';
+import { figure, nameOf } from '../ui/words.ts';
 import { RENEWALS, THIS_PERIOD, useLimits } from './limits-card.tsx';
 import { TermFields, termsIn } from './term-editors.tsx';
 
@@ -18,15 +19,16 @@ type Limits = Pick<Principal, 'terms' | 'budget_period'>;
 const PERIODS = ['day', 'week', 'month'] as const;
 
 export function TermsPanel({ principal, back }: { principal: Editable<Principal>; back: string }): ReactNode {
-  const [, navigate] = useLocation();
+  const title = `Change the terms of ${nameOf(principal.shown.value.principal)}`;
   const [initial] = useState(principal.shown.value);
   const form = useRef<HTMLFormElement>(null);
   const [keystrokes, setKeystrokes] = useState(0);
   // What is saved is the very request that was previewed.
   const edit = useEdit(
+    { title, href: back },
     principal,
     (header, limits: Limits) => patch(initial.id, limits, header),
-    () => navigate(back, { replace: true }),
+    useFinish(back, 'You saved its terms and budget.'),
   );
   const preview = usePreview(
     [edit.base, keystrokes],
@@ -39,7 +41,7 @@ export function TermsPanel({ principal, back }: { principal: Editable<Principal>
   const seen = preview.result;
   const isSame = seen && !differs(factsOf(edit.base), factsOf(seen.dryRun));
   return (
-    <Panel title="Terms and budget" back={back}>
+    <Panel title={<Text>{title}</Text>} back={back}>
       <p className="muted">
         They bind all of this principal's chains, open ones too, and the chains share the budget.
         {initial.admin_terms.some(({ set_on }) => set_on !== 'principal') &&

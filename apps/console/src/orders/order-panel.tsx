@@ -3,7 +3,7 @@ import { useLocation } from 'wouter';
 import type { Cascade, Impact, Severity } from '../api/types.ts';
 import { useAct } from '../ui/act.tsx';
 import { Name, Text } from '../ui/text.tsx';
-import { linesOf } from '../ui/words.ts';
+import { linesOf, nameOf } from '../ui/words.ts';
 import { REHEARSAL, useDryRun } from './dry-run.ts';
 import { doubtAbout, KeptAndLost, ScopePicker } from './narrowing.tsx';
 import { GraceField, ReasonField, SeverityField } from './order-fields.tsx';
@@ -36,6 +36,11 @@ export function OrderPanel({ kind, target, back, onPreview, onStarted }: Props):
     onPreview,
   );
   const order = useAct(
+    {
+      title: `${ORDERS[kind].verb} ${nameOf(target.principal)}`,
+      href: back,
+      say: ({ repeated }) => (repeated ? 'It had been done already.' : 'It was done.'),
+    },
     () => send(kind, target.id, terms, { reason }),
     (cascade) => {
       onStarted(cascade);

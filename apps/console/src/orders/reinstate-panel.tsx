@@ -3,6 +3,7 @@ import { useLocation } from 'wouter';
 import { api, byId, read } from '../api/client.ts';
 import type { Impact, TreeNode } from '../api/types.ts';
 import { useAct } from '../ui/act.tsx';
+import { nameOf } from '../ui/words.ts';
 import { REHEARSAL, useDryRun } from './dry-run.ts';
 import { ReasonField } from './order-fields.tsx';
 import { OrderForm } from './order-form.tsx';
@@ -29,6 +30,7 @@ export function ReinstatePanel({ agent, back, onPreview }: Props): ReactNode {
     read(api.POST('/v1/agents/{id}/reinstate', { ...byId(agent.id), body }));
   const dryRun = useDryRun(['reinstate', agent.id], REHEARSAL, reinstate, onPreview);
   const order = useAct(
+    { title: `${WORDS.verb} ${nameOf(agent.principal)}`, href: back },
     () => reinstate({ reason }),
     () => navigate(back, { replace: true }),
   );

@@ -33,6 +33,7 @@ export function PolicyPanel({ policy, topic, back, onSaved }: Props): ReactNode 
   const [edits, setEdits] = useState<[Path, Value][]>([]);
   const body = patchOf(edits);
   const edit = useEdit(
+    { title: `Change the policy: ${TOPICS[topic]}`, href: back },
     policy,
     (header) => read(api.PATCH('/v1/policy', { params: { header }, body })),
     onSaved,

@@ -4,17 +4,18 @@ import { Link } from 'wouter';
 import type { Principal } from '../api/types.ts';
 import { useEdit } from '../ui/edit.tsx';
 import { Facts, Panel } from '../ui/layout.tsx';
-import { Scope } from '../ui/text.tsx';
+import { Scope, Text } from '../ui/text.tsx';
 import { sentence } from '../ui/words.ts';
-import { patchPrincipal, PrincipalForm, type PanelProps } from './principal-form.tsx';
+import { patchPrincipal, PrincipalForm, titleOf, type PanelProps } from './principal-form.tsx';
 
 export function EnablePanel({ principal, back }: PanelProps): ReactNode {
-  const edit = useEdit(principal, (header) =>
+  const title = titleOf('Enable', principal);
+  const edit = useEdit({ title, href: back }, principal, (header) =>
     patchPrincipal(principal.shown.value.id, header, { disabled: false }),
   );
   const { grants, roles, same_as, disabled } = edit.base;
   return (
-    <Panel title="Enable again" back={back}>
+    <Panel title={<Text>{title}</Text>} back={back}>
       {edit.isDone || !disabled ? (
         <Enabled principal={principal.shown.value} back={back} />
       ) : (

@@ -1,16 +1,16 @@
 import { TriangleAlert } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { useLocation } from 'wouter';
 import { uncovered } from '#protocol/wire';
 import type { Impact, Principal } from '../api/types.ts';
 import { useDryRun } from '../orders/dry-run.ts';
 import { ScopeField } from '../orders/order-fields.tsx';
 import { Preview } from '../orders/preview.tsx';
+import { useFinish } from '../ui/done.tsx';
 import { useEdit } from '../ui/edit.tsx';
 import { Panel } from '../ui/layout.tsx';
-import { Scope } from '../ui/text.tsx';
+import { Scope, Text } from '../ui/text.tsx';
 import { linesOf } from '../ui/words.ts';
-import { patchPrincipal, PrincipalForm, type PanelProps } from './principal-form.tsx';
+import { patchPrincipal, PrincipalForm, titleOf, type PanelProps } from './principal-form.tsx';
 import { RolesField } from './roles-field.tsx';
 
 interface Props extends PanelProps {
@@ -18,15 +18,16 @@ interface Props extends PanelProps {
 }
 
 export function GrantsPanel({ principal, back, onPreview }: Props): ReactNode {
-  const [, navigate] = useLocation();
+  const title = titleOf('Change the grants of', principal);
   // Each is undefined until it is edited, and only then sent.
   const [typed, setTyped] = useState<string>();
   const [roles, setRoles] = useState<Principal['roles']>();
   const grants = typed === undefined ? undefined : linesOf(typed);
   const edit = useEdit(
+    { title, href: back },
     principal,
     (header) => patchPrincipal(principal.shown.value.id, header, { grants, roles }),
-    () => navigate(back, { replace: true }),
+    useFinish(back, 'You saved its grants and roles.'),
   );
   const { base } = edit;
   const cut = uncovered(base.grants, grants ?? base.grants);
@@ -42,7 +43,7 @@ export function GrantsPanel({ principal, back, onPreview }: Props): ReactNode {
     setRoles(roles && merged(before.roles, roles, newer.roles));
   };
   return (
-    <Panel title="Change grants" back={back}>
+    <Panel title={<Text>{title}</Text>} back={back}>
       <PrincipalForm
         edit={edit}
         words={['Save', 'Saving']}

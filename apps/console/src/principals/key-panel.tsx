@@ -3,17 +3,19 @@ import { api, read } from '../api/client.ts';
 import { useViewer } from '../api/viewer.ts';
 import { useEdit } from '../ui/edit.tsx';
 import { Panel } from '../ui/layout.tsx';
-import { NewKey } from './new-key.tsx';
-import { PrincipalForm, type PanelProps } from './principal-form.tsx';
+import { Text } from '../ui/text.tsx';
+import { KEY_NOT_SHOWN, NewKey } from './new-key.tsx';
+import { PrincipalForm, titleOf, type PanelProps } from './principal-form.tsx';
 
 export function KeyPanel({ principal, back }: PanelProps): ReactNode {
+  const title = titleOf('Replace the API key of', principal);
   const { id, disabled } = principal.shown.value;
   const isOwn = useViewer().me.id === id;
-  const edit = useEdit(principal, (header) =>
+  const edit = useEdit({ title, href: back, say: () => KEY_NOT_SHOWN }, principal, (header) =>
     read(api.POST('/v1/principals/{id}/api-key', { params: { path: { id }, header }, body: {} })),
   );
   return (
-    <Panel title="Replace the API key" back={back}>
+    <Panel title={<Text>{title}</Text>} back={back}>
       {isOwn ? (
         <p>
           You are signed in with this key, so replacing it here would sign you out before you saw the new one.

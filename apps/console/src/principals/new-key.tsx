@@ -2,6 +2,9 @@ import { KeyRound } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 
+/** For someone who left before the answer came. */
+export const KEY_NOT_SHOWN = 'It was done, but its new key was never shown. Replace the key to get one.';
+
 export function NewKey({ id, api_key }: { id: string; api_key: string }): ReactNode {
   return (
     <>

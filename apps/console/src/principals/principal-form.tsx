@@ -3,12 +3,17 @@ import { api, read } from '../api/client.ts';
 import type { Impact, Principal, PrincipalPatch } from '../api/types.ts';
 import { EditStatus, type Edit, type Editable, type IfMatch } from '../ui/edit.tsx';
 import { FormButtons } from '../ui/form-buttons.tsx';
-import { sentence } from '../ui/words.ts';
+import { nameOf, sentence } from '../ui/words.ts';
 import { modeInWords } from './mode-field.tsx';
 
 export interface PanelProps {
   principal: Editable<Principal>;
   back: string;
+}
+
+/** It names the principal, since on a phone the form stands above its page. */
+export function titleOf(start: string, { shown }: Editable<Principal>): string {
+  return `${start} ${nameOf(shown.value.principal)}`;
 }
 
 export function patchPrincipal(

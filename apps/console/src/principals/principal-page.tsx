@@ -14,6 +14,7 @@ import { OrderPanel } from '../orders/order-panel.tsx';
 import { ChainTable } from '../tree/chains-page.tsx';
 import { Hits } from '../tree/hits.ts';
 import { Badge } from '../ui/badge.tsx';
+import { Done } from '../ui/done.tsx';
 import { Card, Facts, Page } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Name, Scope, Text } from '../ui/text.tsx';
@@ -35,8 +36,8 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
   const editable = query.data && query.isFetchedAfterMount && { source, shown: query.data };
   const chains = useChains({ root_principal: id, limit: 50 });
   const [impact, setImpact] = useState<Impact>();
-  const [started, setStarted] = useState<Cascade>();
   const [principal, back] = [query.data?.value, `/principals/${id}`];
+  const [started, setStarted] = useLockdown(principal);
   return (
     <Page
       title={principal ? nameOf(principal.principal) : 'Principal'}
@@ -65,6 +66,7 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
         )
       }
     >
+      <Done />
       {started && <CascadeProgress started={started} onDismiss={() => setStarted(undefined)} />}
       <Loaded query={query}>
         {({ value }) => (
@@ -79,6 +81,17 @@ export function PrincipalPage({ id, step }: { id: string; step: string | undefin
       </Loaded>
     </Page>
   );
+}
+
+/** The lockdown that was ordered on this page, until the principal is enabled again. */
+function useLockdown(principal: Principal | undefined): [Cascade | undefined, (started?: Cascade) => void] {
+  const [started, setStarted] = useState<Cascade>();
+  const [wasDisabled, setWasDisabled] = useState(principal?.disabled);
+  if (principal?.disabled !== wasDisabled) {
+    setWasDisabled(principal?.disabled);
+    if (wasDisabled) setStarted(undefined);
+  }
+  return [started, setStarted];
 }
 
 function Tools({ principal: { id, identity, disabled } }: { principal: Principal }): ReactNode {

@@ -8,7 +8,7 @@ import { ActStatus, useAct } from '../ui/act.tsx';
 import { Page } from '../ui/layout.tsx';
 import { linesOf, sentence } from '../ui/words.ts';
 import { ModeField } from './mode-field.tsx';
-import { NewKey } from './new-key.tsx';
+import { KEY_NOT_SHOWN, NewKey } from './new-key.tsx';
 import { RolesField } from './roles-field.tsx';
 
 const TYPES: Principal['type'][] = ['human', 'organizational_role', 'service'];
@@ -21,7 +21,10 @@ export function RegisterPage(): ReactNode {
   const [roles, setRoles] = useState<Role[]>([]);
   const [mode, setMode] = useState<Principal['coherence_mode']>(null);
   const body = { principal: uri.trim(), type, grants: linesOf(grants), roles, coherence_mode: mode };
-  const registration = useAct(() => read(api.POST('/v1/principals', { body })));
+  const registration = useAct(
+    { title: 'Register a principal', href: '/principals', say: () => KEY_NOT_SHOWN },
+    () => read(api.POST('/v1/principals', { body })),
+  );
   if (registration.result) {
     return (
       <Page title="Registered">

@@ -159,6 +159,9 @@ function Signatures({
 }: {
   approval: Approval;
 }): ReactNode {
+  // An admin's queue lists every request, so the viewer is not told that theirs lacks this one.
+  const { me } = useViewer();
+  const unlisted = unlisted_for.filter((name) => name !== me.principal);
   return requirements.map(({ required, approvers }, at) => (
     <Section key={at} title={`Needs ${required} of these`}>
       <ul className="checks">
@@ -172,7 +175,7 @@ function Signatures({
               {vote ? (
                 <Badge state={vote.approve ? 'approved' : 'denied'} />
               ) : (
-                <Badge state="none">{unlisted_for.includes(name) ? 'Not in their queue' : 'No answer'}</Badge>
+                <Badge state="none">{unlisted.includes(name) ? 'Not in their queue' : 'No answer'}</Badge>
               )}
             </li>
           );

@@ -2,7 +2,6 @@ import { useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { ActStatus, useAct } from '../ui/act.tsx';
 import { lookOf } from '../ui/badge.tsx';
 import { isUnderLastPress } from '../ui/gestures.ts';
-import { lateResults } from './late-results.tsx';
 import { useShortcuts } from './shortcuts.ts';
 
 /** A click this soon after a button appears may have been aimed at whatever was there before. */
@@ -42,15 +41,7 @@ export function Decision({ about, choices, version, onward }: Props): ReactNode 
   const [note, setNote] = useState('');
   const [firstVersion] = useState(version);
   const self = useRef<HTMLDivElement>(null);
-  const act = useAct(async (choice: Choice) => {
-    lateResults.set([]);
-    const keepIfLeft = (result: string | Error): void => {
-      if (!self.current) lateResults.set([...lateResults.get(), { ...about, result }]);
-    };
-    const sent = choice.send(note.trim() || undefined);
-    sent.then(keepIfLeft, keepIfLeft);
-    return sent;
-  });
+  const act = useAct({ ...about, say: String }, (choice: Choice) => choice.send(note.trim() || undefined));
   const offered = (!act.isDone && choices) || [];
   const focus = (key: string) => () =>
     self.current?.querySelector<HTMLElement>(`[aria-keyshortcuts="${key}"]`)?.focus();

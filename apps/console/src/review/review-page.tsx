@@ -8,7 +8,6 @@ import { ApprovalCase } from './approval-case.tsx';
 import { CaseList } from './case-list.tsx';
 import { FindingCase } from './finding-case.tsx';
 import { IntentCase } from './intent-case.tsx';
-import { LateResults } from './late-results.tsx';
 import { hrefOf, useDecided, useQueue, type Case, type Queue } from './queue.ts';
 import { useShortcuts } from './shortcuts.ts';
 
@@ -62,7 +61,6 @@ export function ReviewPage({ kind = '', id }: { kind?: string; id?: string }): R
         </>
       }
     >
-      <LateResults />
       <div className={id ? 'review' : undefined}>
         <nav className="card" aria-label={showsDecided ? 'Decided cases' : 'The queue'}>
           <Cases queue={queue} areDecided={showsDecided} current={{ kind, id }} />

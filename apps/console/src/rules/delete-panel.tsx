@@ -27,6 +27,7 @@ export function DeletePanel({ name }: { name: string }): ReactNode {
 function Confirmation({ name, rule }: { name: string; rule: Editable<Rule> }): ReactNode {
   const finish = useReturnToRules();
   const edit = useEdit(
+    { title: `Delete ${name}`, href: RULES },
     rule,
     (header) => read(api.DELETE('/v1/rules/{name}', { params: { path: { name }, header } })),
     () => finish(`You deleted the rule ${name}.`),

@@ -6,7 +6,7 @@ import { EditStatus, useEdit, type Editable } from '../ui/edit.tsx';
 import { Page } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { RuleForm } from './rule-form.tsx';
-import { useReturnToRules, useRule } from './source.ts';
+import { RULES, useReturnToRules, useRule } from './source.ts';
 
 const LEAD =
   'Try it on the latest declarations, and then save it. Intents that are bound already stay bound.';
@@ -15,6 +15,7 @@ export function NewRulePage(): ReactNode {
   const finish = useReturnToRules();
   // Without the header, a name that is taken would replace that rule.
   const adding = useAct(
+    { title: 'Add a rule', href: RULES },
     (rule: Rule) => put(rule, { 'If-None-Match': '*' }),
     ({ name }) => finish(`You saved the rule ${name}.`),
   );
@@ -39,6 +40,7 @@ export function EditRulePage({ name }: { name: string }): ReactNode {
 function Editor({ rule }: { rule: Editable<Rule> }): ReactNode {
   const finish = useReturnToRules();
   const edit = useEdit(
+    { title: `Edit ${rule.shown.value.name}`, href: RULES },
     rule,
     (header, edited: Rule) => put(edited, header),
     ({ name }) => finish(`You changed the rule ${name}.`),

@@ -1,16 +1,16 @@
 import { useQuery } from '@tanstack/react-query';
-import { Check, Eye, Pencil, Plus, Scale, Trash2 } from 'lucide-react';
+import { Eye, Pencil, Plus, Scale, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { useHistoryState } from 'wouter/use-browser-location';
 import { api, read } from '../api/client.ts';
 import type { Rule } from '../api/types.ts';
 import { useViewer } from '../api/viewer.ts';
+import { Done } from '../ui/done.tsx';
 import { Page } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { Scope, Text } from '../ui/text.tsx';
 import { DeletePanel } from './delete-panel.tsx';
-import { RULES, type Outcome } from './source.ts';
+import { RULES } from './source.ts';
 import { EFFECTS } from './words.ts';
 
 /** A zone has no more. */
@@ -18,7 +18,6 @@ const MOST_RULES = 100;
 
 export function RulesPage({ deleting }: { deleting?: string }): ReactNode {
   const { isAdmin } = useViewer();
-  const outcome = useHistoryState<Outcome | null>();
   const query = useQuery({
     queryKey: ['rules'],
     queryFn: () => read(api.GET('/v1/rules', { params: { query: { limit: MOST_RULES } } })),
@@ -36,11 +35,7 @@ export function RulesPage({ deleting }: { deleting?: string }): ReactNode {
       }
       panel={deleting && <DeletePanel key={deleting} name={deleting} />}
     >
-      {outcome?.done && (
-        <p className="callout good" role="status">
-          <Check /> {outcome.done}
-        </p>
-      )}
+      <Done />
       <div className="card">
         <Loaded query={query}>
           {({ items: rules }) =>

@@ -4,13 +4,9 @@ import { ONCE } from '../api/cache.ts';
 import { api } from '../api/client.ts';
 import type { Rule } from '../api/types.ts';
 import { sourceOf, type Source, type Versioned } from '../api/versions.ts';
+import type { Outcome } from '../ui/done.tsx';
 
 export const RULES = '/rules';
-
-/** What a form hands to the list as it closes. */
-export interface Outcome {
-  done: string;
-}
 
 export function useRule(name: string): { source: Source<Rule>; query: UseQueryResult<Versioned<Rule>> } {
   const source = sourceOf(['rule', name], () => api.GET('/v1/rules/{name}', { params: { path: { name } } }));

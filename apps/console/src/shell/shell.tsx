@@ -12,6 +12,7 @@ import { Failure, Loading } from '../ui/states.tsx';
 import { Name } from '../ui/text.tsx';
 import { sentence } from '../ui/words.ts';
 import { Fallback } from './fallback.tsx';
+import { LateResults } from './late-results.tsx';
 import { useFocusAfterMoving } from './navigation.ts';
 import { SearchBox } from './search-box.tsx';
 import { ThemeButton } from './theme.tsx';
@@ -62,6 +63,7 @@ function Content({ children }: { children: ReactNode }): ReactNode {
   useFocusAfterMoving();
   return (
     <main tabIndex={-1}>
+      <LateResults />
       <Fallback address={address}>{children}</Fallback>
     </main>
   );

@@ -1,7 +1,9 @@
 import { useMutation } from '@tanstack/react-query';
 import { Check, Hourglass, TriangleAlert } from 'lucide-react';
-import { useEffect, useRef, useState, useSyncExternalStore, type ReactNode } from 'react';
+import { useEffect, useRef, useState, useSyncExternalStore, type ReactNode, type RefObject } from 'react';
 import { ApiError } from '../api/client.ts';
+import { secret } from '../api/session.ts';
+import { Store } from '../api/store.ts';
 import { spendGesture } from './gestures.ts';
 import { Failure } from './states.tsx';
 
@@ -20,25 +22,60 @@ export interface Act<Input = void, Result = unknown> {
   error: Error | null;
 }
 
-/** One gesture runs it once. Call it in a component that outlives the result, or a refusal would vanish. */
+/** How an act is shown if its answer comes after the viewer has left its form. */
+export interface Late<Result> {
+  title: string;
+  href: string;
+  /** What came of it. The default is that it was done. */
+  say?(result: Result): string;
+}
+
+/** Those answers. They stay until the next act. */
+export const lateResults = new Store<{ title: string; href: string; result: string | Error }[]>([]);
+
+secret.subscribe(() => lateResults.set([]));
+
+/**
+ * One gesture runs it once. Call it in a component that outlives the result, or a refusal would vanish. If the viewer
+ * leaves before the answer, that joins `lateResults`, and `onDone` does not pull them back. An act that is
+ * abandoned with its page has no `late`.
+ */
 export function useAct<Input = void, Result = unknown>(
+  late: Late<NoInfer<Result>> | undefined,
   send: (input: Input) => Promise<Result>,
   onDone?: (result: Result) => void,
 ): Act<Input, Result> {
   // `isPending` is true only from the next render, and a second click can come before it.
   const isRunning = useRef(false);
+  const isShown = useIsShown();
   const { mutate, reset, isPending, isSuccess, variables, data, error } = useMutation({
     mutationFn: (input: Input) => send(input),
-    onSuccess: (result) => onDone?.(result),
+    onSuccess: (result) =>
+      isShown.current ? onDone?.(result) : keepLate(late, late?.say?.(result) ?? 'It was done.'),
+    onError: (failure) => !isShown.current && keepLate(late, failure),
     onSettled: () => void (isRunning.current = false),
   });
   const run = (input: Input): void => {
     if (isRunning.current) return;
     isRunning.current = true;
     spendGesture();
+    lateResults.set([]);
     mutate(input);
   };
   return { run, reset, isPending, isDone: isSuccess, input: variables, result: data, error };
+}
+
+function useIsShown(): RefObject<boolean> {
+  const isShown = useRef(false);
+  useEffect(() => {
+    isShown.current = true;
+    return () => void (isShown.current = false);
+  }, []);
+  return isShown;
+}
+
+function keepLate(late: Late<never> | undefined, result: string | Error): void {
+  if (late) lateResults.set([...lateResults.get(), { title: late.title, href: late.href, result }]);
 }
 
 interface StatusProps {

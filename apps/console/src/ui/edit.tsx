@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 import { cache } from '../api/cache.ts';
 import { ApiError } from '../api/client.ts';
 import type { Source, Versioned } from '../api/versions.ts';
-import { ActStatus, useAct, type Act } from './act.tsx';
+import { ActStatus, useAct, type Act, type Late } from './act.tsx';
 import { Changes } from './changes.tsx';
 
 /** For `params.header` of a request. */
@@ -28,6 +28,7 @@ export interface Edit<Value, Input = void, Result = unknown> extends Act<Input, 
 
 /** An act that changes only the version that its form was opened on. */
 export function useEdit<Value, Input = void, Result = unknown>(
+  late: Late<NoInfer<Result>>,
   { source, shown }: Editable<Value>,
   send: (header: IfMatch, input: Input) => Promise<Result>,
   onDone?: (result: Result) => void,
@@ -38,17 +39,21 @@ export function useEdit<Value, Input = void, Result = unknown>(
     const fresh = await source.queryFn().catch(() => undefined);
     return cache.setQueryData<Versioned<Value>>(source.queryKey, fresh);
   };
-  const act = useAct(async (input: Input) => {
-    try {
-      const result = await send({ 'If-Match': base.etag }, input);
-      // Otherwise the next form could open on the version before this edit.
-      await reread();
-      return result;
-    } catch (error) {
-      if (error instanceof ApiError && error.status === 412) setNewer(await reread());
-      throw error;
-    }
-  }, onDone);
+  const act = useAct(
+    late,
+    async (input: Input) => {
+      try {
+        const result = await send({ 'If-Match': base.etag }, input);
+        // Otherwise the next form could open on the version before this edit.
+        await reread();
+        return result;
+      } catch (error) {
+        if (error instanceof ApiError && error.status === 412) setNewer(await reread());
+        throw error;
+      }
+    },
+    onDone,
+  );
   const rebase = (): void => {
     setBase(newer ?? base);
     setNewer(undefined);
