@@ -79,7 +79,8 @@ testInBrowser(
     const monitor = await signer(oracle.admin, ['monitor']);
     const { principal } = await succeeding(oracle.admin.get('/v1/principals/me'));
     const lead = await (await (await register(oracle.admin)).open()).spawn();
-    const { task_id } = await succeeding(monitor.gate(lead, { observe: true }));
+    await succeeding(monitor.gate(lead, { observe: true }));
+    const [{ task_id }] = await oracle.admin.all(`/v1/actions?agent_id=${lead.id}`);
     const terms = { call_approvals: { required: 1, approvers: [principal] } };
     const { approval_id } = (await monitor.gate(await lead.spawn(undefined, { terms }))).body;
     expect((await succeeding(oracle.admin.get(`/v1/approvals/${approval_id}`))).unlisted_for).toEqual([
