@@ -179,10 +179,21 @@ test('every /v1 route with a body refuses a wrong shape, an unknown member, and 
   }
 });
 
+const FREE_TEXT = [
+  'q',
+  'root_principal',
+  'agent',
+  'agent_name',
+  'resource',
+  'external_id',
+  'tool',
+  'witnesses',
+];
+
 test('every query parameter refuses junk by name', async () => {
   for (const route of routes.filter(({ queries }) => queries.length > 0)) {
     for (const name of [...route.queries, 'unheard_of']) {
-      const isFreeText = ['q', 'root_principal', 'external_id', 'tool', 'witnesses'].includes(name);
+      const isFreeText = FREE_TEXT.includes(name);
       const values = [
         '%00',
         '9'.repeat(name === 'external_id' ? 65_537 : 5000),
