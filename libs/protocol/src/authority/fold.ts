@@ -17,7 +17,7 @@ export interface Folding {
  * Summarizes what the events since the last fold have done to the agent, so that later decisions need not read
  * them. Folding never changes a decision. Returns undefined if there are no such events.
  */
-export function foldOf(lineage: Lineage): Folding | undefined {
+export function foldOf(lineage: Lineage, known?: Standing): Folding | undefined {
   const agent = subjectOf(lineage);
   const narrowings = unfoldedNarrowings(agent);
   const above = membersOf(lineage)
@@ -28,7 +28,7 @@ export function foldOf(lineage: Lineage): Folding | undefined {
     .sort((a, b) => a.position - b.position);
   if (above.length + narrowings.length === 0) return undefined;
 
-  const standing = standingOf(lineage);
+  const standing = known ?? standingOf(lineage);
   const hits = standing.unanswered.filter((event) => effectsOf(event).onAgent !== 'disputes');
   // Only two hits can still decide a status: the one with the earliest deadline, and the first that terminates.
   const decisive = new Set([hits.toSorted(byDeadline)[0], hits.find(terminatesDescendants)]);

@@ -26,6 +26,8 @@ export function standingsBefore(lineage: Lineage, standing: Standing, position =
 
 function rewound(agent: AgentState, { now, position }: Moment): AgentState {
   const hasHappened = (event: AuthorityEvent): boolean => event.position <= position && event.at <= now;
+  const isAsItWas = agent.events.every(hasHappened) && (agent.fold?.hits.every(hasHappened) ?? true);
+  if (isAsItWas && !agent.pastLapse) return agent;
   const lapse = agent.events.find((event) => event.undoes && !hasHappened(event))?.undoes;
   return {
     ...agent,

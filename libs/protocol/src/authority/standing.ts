@@ -117,7 +117,8 @@ function weigh(
     lackOfAdminApproval(agent, principal) ??
     lackOfApproval(agent, above);
   const effective = refusal ? [] : intersect(approved, ceiling);
-  return { ...status, agent, ceiling, approved, effective, illegitimacy, illegibility, refusal, above };
+  // The spread goes last, as in `statusOf`.
+  return { agent, ceiling, approved, effective, illegitimacy, illegibility, refusal, above, ...status };
 }
 
 function offerOf({ status, approved, ceiling }: Standing): Scope {

@@ -50,7 +50,8 @@ export function statusOf(
   const sealed = sponsors.some((sponsor) => sponsor.sealed) || own.some((event) => effectsOf(event).seals);
   const phase = phaseOf(agent, { own, unanswered, lapse, due }, now);
   const disputed = phase.status === 'grace' && disputes.length > 0;
-  return { ...phase, sealed, disputed, lapse, unanswered };
+  // The spread goes last, since V8 is slower here at adding keys to a copy, and every decision comes this way.
+  return { sealed, disputed, lapse, unanswered, ...phase };
 }
 
 interface EventsInForce extends Pick<Circumstances, 'unanswered' | 'lapse'> {

@@ -32,6 +32,7 @@ import { aboutTask } from '../lifecycle/task-tuples.ts';
 import { catchUpRecord } from '../lifecycle/catch-up.ts';
 import { changeTrust } from '../principals/trust-writes.ts';
 import { assertMayKeepUp, UpkeepService } from '../delegation/upkeep.service.ts';
+import { LineageReads } from '../rollback/lineage-reads.ts';
 import type { Caller } from '../access/caller.ts';
 import { Database } from '../../platform/database/database.ts';
 import { principalLock, treeLock } from '../../store/sql/locks.ts';
@@ -66,6 +67,7 @@ export class CascadesService {
   constructor(
     private readonly store: Store,
     private readonly database: Database,
+    private readonly lineages: LineageReads,
     private readonly upkeep: UpkeepService,
   ) {}
 
@@ -107,7 +109,7 @@ export class CascadesService {
 
   private async give(writer: Writer, caller: Caller, agentId: string, order: Order): Promise<Cascade> {
     const { scope, severity } = order;
-    const seen = await loadLineage(this.database.sql, agentId);
+    const seen = await this.lineages.get(agentId);
     assertMayOrder(caller, seen, order);
     const earlier = await earlierOrder(this.database.sql, caller, seen, order);
     if (earlier && earlier.reason !== 'free') return repeatedAnswer(caller, seen, order, earlier);

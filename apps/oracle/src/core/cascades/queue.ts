@@ -14,6 +14,8 @@ import { RedisQueue } from '../../platform/jobs/redis-queue.ts';
 
 export type { CascadeJob };
 
+/** Adding a job wakes a worker. The order's answer, and the requests that waited for it, go first. */
+const HEAD_START_MS = 15;
 const CHECK_EVERY_MS = 1000;
 const CHECK_PATIENCE_MS = 3000;
 const COMPLAIN_EVERY_MS = 30_000;
@@ -41,7 +43,10 @@ export class CascadeQueue implements OnModuleInit, OnApplicationShutdown {
       this.check().catch(this.complain),
     );
     store.commits.on('commit', ({ cascadeIds }) => {
-      for (const id of cascadeIds) this.add({ look: 'event', id, traceparent: currentTraceparent() });
+      for (const id of cascadeIds) {
+        const job = { look: 'event', id, traceparent: currentTraceparent() } as const;
+        setTimeout(() => this.add(job), HEAD_START_MS).unref();
+      }
     });
   }
 
@@ -94,7 +99,10 @@ export class CascadeQueue implements OnModuleInit, OnApplicationShutdown {
 
   async onApplicationShutdown(): Promise<void> {
     await this.checker.stop();
-    await this.jobs.close(!this.isUp);
+    const isForced = !this.isUp;
+    // A job that comes from now on is left to a sweeper.
+    this.passedCheck = false;
+    await this.jobs.close(isForced);
   }
 
   private async check(): Promise<void> {

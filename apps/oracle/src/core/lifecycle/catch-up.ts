@@ -18,9 +18,8 @@ import { recordChange, recordContract, recordStep } from './task-tuples.ts';
  * The worker calls it for descendants. A request calls it for its own agent before changing that agent, so the
  * ledger goes through the same states however late the worker is.
  */
-export function catchUpRecord(tx: Transaction, lineage: AgentLineage): void {
+export function catchUpRecord(tx: Transaction, lineage: AgentLineage, standing = standingOf(lineage)): void {
   const agent = subjectOf(lineage);
-  const standing = standingOf(lineage);
   if (agent.recordedStatus === 'terminated') return;
   if (agent.recordedStatus !== 'suspended') {
     reviseContract(tx, lineage, standing);

@@ -1,4 +1,5 @@
 import { foldOf, hasEndedWithSubtree, isDead, standingOf, subjectOf } from '#protocol/authority';
+import type { Standing } from '#protocol/authority';
 import type { Transaction } from '../../store/commit/transaction.ts';
 import type { AgentLineage } from '../../store/lineage/lineages.ts';
 import { catchUpRecord } from './catch-up.ts';
@@ -8,8 +9,8 @@ import { catchUpRecord } from './catch-up.ts';
  * and adds the agent to their counts. Call `catchUpRecord` first, since a fold keeps too little to work out
  * each state that the task went through.
  */
-export function foldHistory(tx: Transaction, lineage: AgentLineage): void {
-  const folding = foldOf(lineage);
+export function foldHistory(tx: Transaction, lineage: AgentLineage, known?: Standing): void {
+  const folding = foldOf(lineage, known);
   if (!folding) return;
   const agent = subjectOf(lineage);
   agent.fold = folding.fold;
@@ -25,11 +26,12 @@ export function foldHistory(tx: Transaction, lineage: AgentLineage): void {
 export function bringUpToDate(tx: Transaction, read: AgentLineage, isAlone = false): void {
   const lineage = tx.atOwnInstant(read);
   const agent = subjectOf(lineage);
-  catchUpRecord(tx, lineage);
-  foldHistory(tx, lineage);
+  // Neither recording nor folding changes an agent's status, so one standing serves every step.
+  const standing = standingOf(lineage);
+  catchUpRecord(tx, lineage, standing);
+  foldHistory(tx, lineage, standing);
   const status = agent.recordedStatus;
   if (status === 'live' || status === 'grace' || status === agent.dormantAs) return;
-  const standing = standingOf(lineage);
   const isOver = isAlone ? isDead(standing.status) : hasEndedWithSubtree(standing, tx.now);
   if (!isOver && agent.dormantAs === null) return;
   agent.dormantAs = status;

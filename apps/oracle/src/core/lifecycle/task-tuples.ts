@@ -133,7 +133,7 @@ export function recordChange(
       task_id: task.id,
       intent_id: agent.intentId,
       previous_hash: task.lastChange ?? contract_hash ?? task.origin,
-      tuple_data: { ...place, ...change, previous_state: task.state, state, contract_hash, cause_hash },
+      tuple_data: { previous_state: task.state, state, contract_hash, cause_hash, ...place, ...change },
     },
     agent,
     notice,

@@ -67,9 +67,7 @@ export class AgentWrites {
     const statements: Statement[] = [];
     if (this.created.size > 0) statements.push(insertion(sql, [...this.created]));
     if (this.changed.size > 0) statements.push(update(sql, [...this.changed]));
-    for (const [id, stake] of refundsFor(this.released)) {
-      statements.push(sql`update agents set bonded = bonded - ${stake} where id = ${id}`);
-    }
+    if (this.released.length > 0) statements.push(refund(sql, refundsFor(this.released)));
     return statements;
   }
 }
@@ -79,6 +77,14 @@ export function refundsFor(bonds: AgentWrites['released']): Map<string, number> 
   const refunds = new Map<string, number>();
   for (const { parentId, stake } of bonds) refunds.set(parentId, (refunds.get(parentId) ?? 0) + stake);
   return refunds;
+}
+
+function refund(sql: Sql, refunds: Map<string, number>): Statement {
+  const [ids, stakes] = [[...refunds.keys()], [...refunds.values()]];
+  return sql`
+    update agents set bonded = bonded - refund.stake
+    from unnest(${ids}::uuid[], ${stakes}::bigint[]) as refund (id, stake)
+    where agents.id = refund.id and agents.id = any (${ids}::uuid[])`;
 }
 
 function insertion(sql: Sql, agents: AgentRecord[]): Statement {
