@@ -4,6 +4,7 @@ import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { inArena } from './arena.ts';
 import { calls } from './calls.ts';
+import { cpu } from './cpu.ts';
 import { declaration } from './declaration.ts';
 import { floods } from './floods.ts';
 import { history } from './history.ts';
@@ -20,6 +21,7 @@ import { vaultVersion } from './vault.ts';
 const BENCHMARKS = new Map(
   Object.entries({
     throughput,
+    cpu,
     calls,
     declaration,
     revocation,

@@ -36,9 +36,13 @@ export class Server {
     return server;
   }
 
+  get pid(): number {
+    return this.child.pid ?? NaN;
+  }
+
   residentMegabytes(): number {
     return (
-      Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.child.pid)], { encoding: 'utf8' })) / 1024
+      Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.pid)], { encoding: 'utf8' })) / 1024
     );
   }
 

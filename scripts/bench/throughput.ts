@@ -40,7 +40,7 @@ export async function throughput(arena: Arena): Promise<void> {
   }
 }
 
-async function ownOperations(oracle: Oracle): Promise<Operations> {
+export async function ownOperations(oracle: Oracle): Promise<Operations> {
   return {
     [SPAWN_MANY]: await spawning(oracle, PARENTS, false),
     [SPAWN_ONE]: await spawning(oracle, 1, false),
