@@ -84,7 +84,7 @@ for (const [kind, prepare] of Object.entries(KINDS)) {
       const { key, held, yes, waiting } = await prepare();
       const page = await visit(`review/${kind}/${held[0]}`, key);
       const sent = decisionsSentBy(page);
-      await button(page, yes).hover();
+      await button(page, yes).click({ trial: true });
       await page.mouse.down();
       await page.mouse.up();
       await page.getByRole('link', { name: 'Next case' }).waitFor();
@@ -95,6 +95,7 @@ for (const [kind, prepare] of Object.entries(KINDS)) {
       expect(await statusOf(`${kind}/${held[1]}`)).toBe(waiting);
 
       await page.getByRole('link', { name: 'Next case' }).click();
+      await button(page, yes).click({ trial: true });
       await button(page, yes).focus();
       expect(await result(page).count()).toBe(0);
       for (let repeat = 0; repeat < 5; repeat++) await page.keyboard.down('Enter');
@@ -107,6 +108,21 @@ for (const [kind, prepare] of Object.entries(KINDS)) {
     },
   );
 }
+
+testInBrowser('a swarm cannot be sealed until its dry run is on screen', async () => {
+  const [{ id }, yes] = [await openFinding(oracle.admin), 'Confirm and seal'];
+  const page = await visit('chains', (await staff(oracle.admin, 'reviewer')).secret);
+  await page.getByText('No chains that you may see').waitFor();
+  const stalled = new Promise<() => void>(
+    (resolve) => void page.route('**/review', (route) => resolve(() => void route.continue()), { times: 1 }),
+  );
+  await go(page, `review/findings/${id}`);
+  const answer = await stalled;
+  expect([await button(page, yes).isEnabled(), await button(page, 'Dismiss').isEnabled()]).toEqual([false, true]);
+  answer();
+  await button(page, yes).click();
+  await result(page).getByText('Its members are sealed.').waitFor();
+});
 
 testInBrowser('a case that a colleague decides stays open', async () => {
   const { person, held } = await heldIntents('Water the office plants', 'Order the team lunch');

@@ -15,6 +15,8 @@ export interface Choice {
   state: string;
   key: string;
   look: 'primary' | 'danger' | 'wary' | '';
+  /** Its preview is not on screen yet. */
+  isBlocked?: boolean;
   /** Resolves with what came of it, as a sentence. */
   send(note: string | undefined): Promise<string>;
 }
@@ -73,7 +75,7 @@ export function Decision({ about, choices, version, onward }: Props): ReactNode 
             <ChoiceButton
               key={`${choice.key} ${version}`}
               choice={choice}
-              disabled={act.isPending}
+              disabled={act.isPending || choice.isBlocked === true}
               isReplacement={version !== firstVersion}
               onChoice={decide}
             />

@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { Hourglass, Lock, TriangleAlert } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { api, byId, read } from '../api/client.ts';
-import type { Finding } from '../api/types.ts';
+import type { Finding, Impact } from '../api/types.ts';
 import { useViewer } from '../api/viewer.ts';
 import { useDryRun } from '../orders/dry-run.ts';
 import { Preview } from '../orders/preview.tsx';
@@ -38,6 +38,7 @@ function Opened({ finding, onward }: { finding: Finding } & Pick<CaseProps, 'onw
   const mayDecide = useViewer().reviews && status === 'open';
   const version = members.join();
   const [firstVersion] = useState(version);
+  const [impact, setImpact] = useState<Impact>();
   return (
     <>
       <header>
@@ -61,10 +62,10 @@ function Opened({ finding, onward }: { finding: Finding } & Pick<CaseProps, 'onw
           <TriangleAlert /> Its members have changed since you opened it. Read the flow again.
         </p>
       )}
-      {mayDecide && <Reach finding={finding} />}
+      {mayDecide && <Reach finding={finding} onImpact={setImpact} />}
       <Decision
         about={{ title: findingCase(finding).title, href: hrefOf({ kind: 'findings', id }) }}
-        choices={mayDecide && choicesOn(finding)}
+        choices={mayDecide && choicesOn(finding, impact !== undefined)}
         version={version}
         onward={onward}
       />
@@ -73,7 +74,7 @@ function Opened({ finding, onward }: { finding: Finding } & Pick<CaseProps, 'onw
 }
 
 /** The Oracle refuses them if the finding has other members than those on the page. */
-function choicesOn({ id, members }: Finding): Choice[] {
+function choicesOn({ id, members }: Finding, isPreviewed: boolean): Choice[] {
   const review = (confirm: boolean) => async (note?: string) => {
     await read(api.POST('/v1/findings/{id}/review', { ...byId(id), body: { confirm, note, members } }));
     return confirm ? 'Confirmed. Its members are sealed.' : 'The finding is dismissed.';
@@ -85,6 +86,7 @@ function choicesOn({ id, members }: Finding): Choice[] {
       state: 'confirmed',
       key: 's',
       look: 'danger',
+      isBlocked: !isPreviewed,
       send: review(true),
     },
     { label: 'Dismiss', doing: 'Dismissing', state: 'dismissed', key: 'x', look: '', send: review(false) },
@@ -141,9 +143,17 @@ function Flow({ finding }: { finding: Finding }): ReactNode {
   );
 }
 
-function Reach({ finding: { id, members } }: { finding: Finding }): ReactNode {
-  const dryRun = useDryRun(['finding', id], { confirm: true, members, dry_run: true }, (body) =>
-    read(api.POST('/v1/findings/{id}/review', { ...byId(id), body })),
+interface ReachProps {
+  finding: Finding;
+  onImpact(impact: Impact | undefined): void;
+}
+
+function Reach({ finding: { id, members }, onImpact }: ReachProps): ReactNode {
+  const dryRun = useDryRun(
+    ['finding', id],
+    { confirm: true, members, dry_run: true },
+    (body) => read(api.POST('/v1/findings/{id}/review', { ...byId(id), body })),
+    onImpact,
   );
   return (
     <>

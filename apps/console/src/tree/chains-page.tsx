@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import type { Paged } from '../api/paged.ts';
 import { useChains } from '../api/queries.ts';
 import type { TreeNode } from '../api/types.ts';
+import { useViewer } from '../api/viewer.ts';
 import { TightestBudget } from '../ui/budget.tsx';
 import { Page, Table } from '../ui/layout.tsx';
 import { Empty, Listed } from '../ui/states.tsx';
@@ -25,7 +26,7 @@ export function ChainsPage(): ReactNode {
 
 export function ChainTable({ query, hits }: { query: Paged<TreeNode>; hits?: Hits }): ReactNode {
   const empty = (
-    <Empty title="No chains yet" icon={Network}>
+    <Empty title={useViewer().oversees ? 'No chains yet' : 'No chains that you may see'} icon={Network}>
       A principal opens one with <code>POST /v1/chains</code>, or through the SDK.
     </Empty>
   );
