@@ -40,10 +40,17 @@ function usedByFamily(pid: number): number {
 
 /** User and system time, with that of the children that have ended. */
 function usedBy(pid: number): number {
-  return statusOf(pid).slice(11, 15).reduce((sum, ticks) => sum + ticks, 0) * MICROSECONDS_A_TICK;
+  return (
+    statusOf(pid)
+      .slice(11, 15)
+      .reduce((sum, ticks) => sum + ticks, 0) * MICROSECONDS_A_TICK
+  );
 }
 
 /** The fields of proc_pid_stat(5), from the third on. */
 function statusOf(pid: number): number[] {
-  return readFileSync(`/proc/${pid}/stat`, 'utf8').replace(/^.*\) /s, '').split(' ').map(Number);
+  return readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .replace(/^.*\) /s, '')
+    .split(' ')
+    .map(Number);
 }

@@ -41,9 +41,7 @@ export class Server {
   }
 
   residentMegabytes(): number {
-    return (
-      Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.pid)], { encoding: 'utf8' })) / 1024
-    );
+    return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.pid)], { encoding: 'utf8' })) / 1024;
   }
 
   async stop(): Promise<void> {

@@ -118,7 +118,10 @@ testInBrowser('a swarm cannot be sealed until its dry run is on screen', async (
   );
   await go(page, `review/findings/${id}`);
   const answer = await stalled;
-  expect([await button(page, yes).isEnabled(), await button(page, 'Dismiss').isEnabled()]).toEqual([false, true]);
+  expect([await button(page, yes).isEnabled(), await button(page, 'Dismiss').isEnabled()]).toEqual([
+    false,
+    true,
+  ]);
   answer();
   await button(page, yes).click();
   await result(page).getByText('Its members are sealed.').waitFor();
