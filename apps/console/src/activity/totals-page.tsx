@@ -1,11 +1,11 @@
-import { Activity, Coins, Eye, ShieldX, type LucideIcon } from 'lucide-react';
+import { Activity, Coins, Eye, ShieldX } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Link } from 'wouter';
 import { sumOf } from '#protocol/wire';
 import type { Usage } from '../api/types.ts';
 import { Card } from '../ui/layout.tsx';
 import { Segments } from '../ui/segments.tsx';
 import { Loaded } from '../ui/states.tsx';
+import { Tile } from '../ui/tile.tsx';
 import { figure, sentence } from '../ui/words.ts';
 import { ActivityFrame, CALLS_PATH, NoCalls, TOTALS } from './activity-frame.tsx';
 import { barsOf } from './bars.ts';
@@ -98,42 +98,44 @@ function Tiles({
   meter: string | undefined;
   link: Selection['link'];
 }): ReactNode {
-  const tile = (label: string, value: string, Icon: LucideIcon, tone: string, href: string): ReactNode => (
-    <li>
-      <Link href={href} className="card">
-        <span className="muted">{label}</span>
-        <strong>{value}</strong>
-        <span className={`glyph ${tone}`}>
-          <Icon />
-        </span>
-      </Link>
-    </li>
-  );
   const { denied, would_refuse } = total;
   return (
     <ul className="tiles">
-      {tile('Calls', figure(amountOf(total, CALLS)), Activity, 'info', link(CALLS_PATH))}
-      {meter && tile(...costInWords(total, meter), Coins, 'info', link(TOTALS, { measure: meter }))}
-      {tile(
-        'Denied or held',
-        figure(denied),
-        ShieldX,
-        denied > 0 ? 'bad' : 'plain',
-        link(CALLS_PATH, { decision: 'DENIED' }),
+      <Tile
+        label="Calls"
+        value={figure(amountOf(total, CALLS))}
+        icon={Activity}
+        tone="info"
+        href={link(CALLS_PATH)}
+      />
+      {meter && (
+        <Tile
+          {...costInWords(total, meter)}
+          icon={Coins}
+          tone="info"
+          href={link(TOTALS, { measure: meter })}
+        />
       )}
-      {tile(
-        'Would be refused',
-        figure(would_refuse),
-        Eye,
-        would_refuse > 0 ? 'warn' : 'plain',
-        link(CALLS_PATH, { would_refuse: 'true' }),
-      )}
+      <Tile
+        label="Denied or held"
+        value={figure(denied)}
+        icon={ShieldX}
+        tone={denied > 0 ? 'bad' : 'plain'}
+        href={link(CALLS_PATH, { decision: 'DENIED' })}
+      />
+      <Tile
+        label="Would be refused"
+        value={figure(would_refuse)}
+        icon={Eye}
+        tone={would_refuse > 0 ? 'warn' : 'plain'}
+        href={link(CALLS_PATH, { would_refuse: 'true' })}
+      />
     </ul>
   );
 }
 
-function costInWords(total: Usage, meter: string): [label: string, value: string] {
+function costInWords(total: Usage, meter: string): { label: string; value: string } {
   const [amount, parts] = [amountOf(total, meter), PARTS_OF_A_DOLLAR.get(meter)];
   const dollars = parts && (amount / parts).toLocaleString('en', { style: 'currency', currency: 'USD' });
-  return dollars ? ['Cost', dollars] : [`Cost in ${meter}`, figure(amount)];
+  return dollars ? { label: 'Cost', value: dollars } : { label: `Cost in ${meter}`, value: figure(amount) };
 }

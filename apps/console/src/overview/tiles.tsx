@@ -1,16 +1,15 @@
-import { GitCompareArrows, ShieldAlert, Signature, Timer, type LucideIcon } from 'lucide-react';
+import { GitCompareArrows, ShieldAlert, Signature, Timer } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Link } from 'wouter';
 import { useViewer } from '../api/viewer.ts';
 import { hrefOf, type Case, type Queue } from '../review/queue.ts';
-import type { Tone } from '../ui/badge.tsx';
+import { Tile, type TileProps } from '../ui/tile.tsx';
 import { useGracePeriods } from './grace-periods.tsx';
 
 export function Tiles({ queue }: { queue: Queue }): ReactNode {
   const { oversees, reviews } = useViewer();
   const waiting = useGracePeriods();
   const graced = waiting.data?.find(({ agent_id }) => agent_id)?.agent_id;
-  const cases = (kind: Case['kind']): Pick<TileProps, 'value' | 'hasMore' | 'href'> => {
+  const cases = (kind: Case['kind']): Pick<CountProps, 'value' | 'hasMore' | 'href'> => {
     const items = queue.data?.filter((item) => item.kind === kind);
     return {
       value: items?.length,
@@ -20,12 +19,12 @@ export function Tiles({ queue }: { queue: Queue }): ReactNode {
   };
   return (
     <ul className="tiles">
-      <Tile label="Held intents" tone="info" icon={GitCompareArrows} {...cases('intents')} />
-      <Tile label="Pending approvals" tone="warn" icon={Signature} {...cases('approvals')} />
+      <Count label="Held intents" tone="info" icon={GitCompareArrows} {...cases('intents')} />
+      <Count label="Pending approvals" tone="warn" icon={Signature} {...cases('approvals')} />
       {(oversees || reviews) && (
-        <Tile label="Swarm findings" tone="bad" icon={ShieldAlert} {...cases('findings')} />
+        <Count label="Swarm findings" tone="bad" icon={ShieldAlert} {...cases('findings')} />
       )}
-      <Tile
+      <Count
         label="Grace periods"
         tone="warn"
         icon={Timer}
@@ -37,28 +36,11 @@ export function Tiles({ queue }: { queue: Queue }): ReactNode {
   );
 }
 
-interface TileProps {
-  label: string;
-  tone: Tone;
-  icon: LucideIcon;
+interface CountProps extends Omit<TileProps, 'value'> {
   value: number | undefined;
   hasMore: boolean;
-  href: string;
 }
 
-function Tile({ label, tone, icon: Icon, value, hasMore, href }: TileProps): ReactNode {
-  return (
-    <li>
-      <Link href={href} className="card">
-        <span className="muted">{label}</span>
-        <strong>
-          {value ?? '–'}
-          {hasMore && '+'}
-        </strong>
-        <span className={`glyph ${value ? tone : 'plain'}`}>
-          <Icon />
-        </span>
-      </Link>
-    </li>
-  );
+function Count({ value, hasMore, tone, ...tile }: CountProps): ReactNode {
+  return <Tile {...tile} value={`${value ?? '–'}${hasMore ? '+' : ''}`} tone={value ? tone : 'plain'} />;
 }

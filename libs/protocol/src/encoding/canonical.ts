@@ -1,12 +1,7 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
 import canonicalize from 'canonicalize';
-
-declare const process:
-  { getBuiltinModule?(id: 'node:crypto'): { hash(algorithm: 'sha256', text: string): string } } | undefined;
-
-/** Several times as fast as a hash in JavaScript. A browser has no synchronous one. */
-const nodeCrypto = typeof process === 'undefined' ? undefined : process.getBuiltinModule?.('node:crypto');
+import { nodeCrypto } from './node-crypto.ts';
 
 /** Printable ASCII, less the quote and the backslash: text that JSON writes as it is. */
 const PLAIN_TEXT = /^[ !#-[\]-~]*$/;
@@ -28,6 +23,7 @@ export function canonicalBytes(value: unknown, known?: KnownTexts): Uint8Array<A
 }
 
 export function sha256Hex(text: string): string {
+  // Node's is several times as fast as a hash in JavaScript. A browser has no synchronous one.
   return nodeCrypto?.hash('sha256', text) ?? bytesToHex(sha256(utf8ToBytes(text)));
 }
 

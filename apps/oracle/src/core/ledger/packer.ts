@@ -29,7 +29,6 @@ const LONGEST_RETRY_MS = 600_000;
 @Injectable()
 export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
   private readonly ticker: Ticker;
-  private isStopping = false;
   private lastLedgerSize = -1;
   private sweep = { blocksSince: 0, notBefore: 0 };
   private shrinking = { retryMs: INTERVAL_MS, notBefore: 0 };
@@ -47,7 +46,6 @@ export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
   }
 
   onApplicationShutdown(): Promise<void> {
-    this.isStopping = true;
     return this.ticker.stop();
   }
 
@@ -60,7 +58,7 @@ export class Packer implements OnApplicationBootstrap, OnApplicationShutdown {
   }
 
   private async pack(): Promise<void> {
-    for (let count = BLOCKS_AT_ONCE; count === BLOCKS_AT_ONCE && !this.isStopping;) {
+    for (let count = BLOCKS_AT_ONCE; count === BLOCKS_AT_ONCE && !this.ticker.isStopped;) {
       count = await this.store.writeUnsigned({ pool: 'writer', locks: PACKING_LOCK }, (sql) =>
         packBlocks(sql, BLOCKS_AT_ONCE),
       );

@@ -28,7 +28,6 @@ const TREES_AT_ONCE = 100;
 export class RetentionWorker implements OnApplicationBootstrap, OnApplicationShutdown {
   private readonly ticker: Ticker;
   private lastSearch: { days: number | null; at: number } = { days: null, at: 0 };
-  private isStopping = false;
 
   constructor(
     private readonly database: Database,
@@ -44,20 +43,19 @@ export class RetentionWorker implements OnApplicationBootstrap, OnApplicationShu
   }
 
   onApplicationShutdown(): Promise<void> {
-    this.isStopping = true;
     return this.ticker.stop();
   }
 
   private async tick(): Promise<void> {
     await this.beginDue();
     const unfinished = await readUnfinishedErasures(this.database.sql, TREES_AT_ONCE);
-    if (unfinished.length === 0 || this.isStopping) return;
+    if (unfinished.length === 0 || this.ticker.isStopped) return;
     // A body can be erased only once its hash is in the Merkle tree.
     await this.transparency.coveringCheckpoint();
     // A tree with a damaged block must not hold up the others.
     const faults: unknown[] = [];
     for (const tree of unfinished) {
-      if (this.isStopping) return;
+      if (this.ticker.isStopped) return;
       await this.eraseBatch(tree).catch((fault: unknown) => faults.push(fault));
     }
     if (faults.length < unfinished.length) this.ticker.poke();
@@ -80,7 +78,7 @@ export class RetentionWorker implements OnApplicationBootstrap, OnApplicationShu
     if (days === this.lastSearch.days && Date.now() < this.lastSearch.at + SEARCH_INTERVAL_MS) return;
     const due = days === null ? [] : await readErasableTrees(sql, days, TREES_AT_ONCE);
     for (const tree of due) {
-      if (this.isStopping) return;
+      if (this.ticker.isStopped) return;
       await this.writeTree(tree, (tx) => beginErasure(tx, tree));
     }
     if (due.length < TREES_AT_ONCE) this.lastSearch = { days, at: Date.now() };

@@ -21,6 +21,11 @@ export class Ticker {
     private readonly task: () => Promise<unknown>,
   ) {}
 
+  /** A long task asks this between its steps, since `stop` waits for it. */
+  get isStopped(): boolean {
+    return !this.started;
+  }
+
   start(): void {
     this.started = true;
     this.schedule(0);

@@ -6,6 +6,7 @@ import { METER_CEILING } from '../../commit/reservations.ts';
 import { bodiesById } from '../../ledger/bodies.ts';
 import { readableTuple } from '../../ledger/tuple-reads.ts';
 import { asJson } from '../../sql/json.ts';
+import { estimateRows } from './estimate.ts';
 import type { UpgradeStep } from './step.ts';
 
 const BATCH_SIZE = 500;
@@ -59,11 +60,7 @@ const Evidence = z.object({
 export const actionsStep: UpgradeStep = {
   name: '0033_actions',
 
-  async estimate(sql) {
-    const [{ rows }] = await sql<[{ rows: number }]>`
-      select greatest(reltuples, 0)::bigint as rows from pg_class where oid = 'old_actions'::regclass`;
-    return rows;
-  },
+  estimate: (sql) => estimateRows(sql, 'old_actions'),
 
   async convert(sql, position) {
     const actions = await sql<OldAction[]>`

@@ -1,4 +1,5 @@
 import { CallWrites } from '../../commit/call-writes.ts';
+import { estimateRows } from './estimate.ts';
 import type { UpgradeStep } from './step.ts';
 
 const BATCH_SIZE = 1000;
@@ -20,11 +21,7 @@ interface OldFlow {
 export const dataFlowsStep: UpgradeStep = {
   name: '0033_data_flows',
 
-  async estimate(sql) {
-    const [{ rows }] = await sql<[{ rows: number }]>`
-      select greatest(reltuples, 0)::bigint as rows from pg_class where oid = 'old_data_flows'::regclass`;
-    return rows;
-  },
+  estimate: (sql) => estimateRows(sql, 'old_data_flows'),
 
   async convert(sql, position) {
     const isLeft = position === null ? sql`true` : sql`action_id > ${position}`;
