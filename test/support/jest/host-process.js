@@ -1,6 +1,5 @@
 // Starts and stops Oracles for one Jest worker, as `serve` would. Loading the service's code costs more than
 // most test files do, so it is loaded once, here, and each file still gets a zone of its own.
-import module from 'node:module';
 import { Settings, startOracle } from '#oracle';
 
 const running = new Map();
@@ -24,9 +23,4 @@ process.on('message', ({ id, command, argument }) =>
     (error) => process.send({ id, error: error.stack }),
   ),
 );
-process.on('disconnect', () => {
-  // Node.js 20 has no compile cache.
-  module.flushCompileCache?.();
-  // With process.exit(), the log would try for ever to write its last lines to the worker that has gone.
-  process.kill(process.pid, 'SIGKILL');
-});
+process.on('disconnect', () => process.exit());

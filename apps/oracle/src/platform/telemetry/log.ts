@@ -1,13 +1,14 @@
-import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
+import { pino, stdTimeFunctions, type Logger } from 'pino';
 import { traceFields } from './spans.ts';
+import { BufferedStderr } from './stderr.ts';
 
-const BUFFER_BYTES = 8192;
-const FLUSH_MS = 100;
+/** The logs of one process share it. */
+let stderr: BufferedStderr | undefined;
 
 /** JSON lines on standard error. Standard output is for the operator, and shows the admin key once. */
 export class Log {
   private readonly pino: Logger;
-  private readonly output = destination({ dest: 2, minLength: BUFFER_BYTES, periodicFlush: FLUSH_MS });
+  private readonly output = (stderr ??= new BufferedStderr());
 
   constructor(level: string) {
     const formatters = { level: (label: string): object => ({ level: label }) };
@@ -15,7 +16,6 @@ export class Log {
       { level, formatters, timestamp: stdTimeFunctions.isoTime, mixin: traceFields },
       this.output,
     );
-    process.once('exit', () => this.output.flushSync());
   }
 
   /** These alone are buffered: a write for each would be a tenth of the cost of a check. */
@@ -25,11 +25,6 @@ export class Log {
 
   info(message: string, fields: object = {}): void {
     this.pino.info(fields, message);
-    this.output.flush();
-  }
-
-  debug(message: string, fields: object = {}): void {
-    this.pino.debug(fields, message);
     this.output.flush();
   }
 
