@@ -13,9 +13,11 @@ export { LedgerCheck, type LedgerTrust, type ServedItem } from './log/ledger-che
 export {
   consistencySpans,
   Frontier,
+  HASH_BYTES,
   inclusionSpans,
   joinNodes,
   leafHash,
+  nodeHash,
   nodesOf,
   verifyConsistency,
   verifyInclusion,

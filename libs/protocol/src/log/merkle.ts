@@ -28,7 +28,7 @@ export function leafHash(leaf: Uint8Array): Hash {
   return sha256(concatBytes(Uint8Array.of(0), leaf));
 }
 
-function nodeHash(left: Hash, right: Hash): Hash {
+export function nodeHash(left: Hash, right: Hash): Hash {
   return sha256(concatBytes(Uint8Array.of(1), left, right));
 }
 

@@ -1,10 +1,9 @@
 import { hash } from 'node:crypto';
+import { HASH_BYTES } from '#protocol/verify';
 import type { Sql } from '../../platform/database/database.ts';
 import { BLOCK_SIZE, unpackBlock, type Body } from '../ledger/block-format.ts';
 import { readHashes } from '../ledger/tiles.ts';
 import type { Bodies } from './segments.ts';
-
-const HASH_BYTES = 32;
 
 export interface Verified {
   /** With null for what is erased. A block that is damaged, or differs from the Merkle tree, is left out. */

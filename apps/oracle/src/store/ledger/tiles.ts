@@ -1,15 +1,12 @@
 // The Merkle tree is stored at every fourth level, 16 hashes to a row. The three levels between are computed.
 // The tiles that are served are 256 wide, but a proof would need 17 times as many hashes from each of those.
-import { hash as digest } from 'node:crypto';
-import type { Hash, NodeId } from '#protocol/verify';
+import { HASH_BYTES, nodeHash, type Hash, type NodeId } from '#protocol/verify';
 import type { Sql } from '../../platform/database/database.ts';
 import type { Row } from '../schema/rows.ts';
 
 const HEIGHT = 4;
 /** `merkle_size` and `merkle_leaf`, in the database, know this too. */
 const WIDTH = 2 ** HEIGHT;
-const HASH_BYTES = 32;
-const NODE_PREFIX = Buffer.of(1);
 
 type TileRow = Row<'MerkleTile'>;
 
@@ -39,8 +36,7 @@ export class Tiles {
     const known = this.computed.get(nameOf(node));
     if (known) return known;
     const [level, index] = [node.level - 1, node.index * 2];
-    const children = [this.hashOf({ level, index }), this.hashOf({ level, index: index + 1 })];
-    const hash = digest('sha256', Buffer.concat([NODE_PREFIX, ...children]), 'buffer');
+    const hash = nodeHash(this.hashOf({ level, index }), this.hashOf({ level, index: index + 1 }));
     this.computed.set(nameOf(node), hash);
     return hash;
   }
