@@ -12,6 +12,7 @@ from support import PATIENCE, children_of, eventually, relay, run_node, status_o
 from trust_oracle import (
     AuthenticationError,
     InvalidRequestError,
+    Monitor,
     Oracle,
     OracleError,
     RefusedError,
@@ -212,6 +213,9 @@ def test_a_write_with_no_id_is_not_repeated(person):
         ({"api_key": "Bearer hunter2"}, 'Remove "Bearer "'),
         ({"api_key": "hunter2\n"}, "stray character"),
         ({"api_key": "'hunter2'"}, "has quotes around it"),
+        ({"api_key": b"hunter2"}, "api_key option must be a str, not bytes. Decode it"),
+        ({"api_key": 2}, "api_key option must be a str, not int"),
+        ({"key_seed": b"hunter2" * 5}, "key seed must be a str, not bytes"),
         ({"api_key": None}, "set ORACLE_API_KEY"),
         ({"key_seed": "hunter2"}, "32 characters"),
         ({"wait_timeout": -1}, "wait_timeout must be"),
@@ -224,6 +228,16 @@ def test_a_bad_setting_is_named_and_never_quoted(person, options, advice):
     with pytest.raises(OracleError, match=advice) as raised:
         client_of(person, **options).open(purpose="Summarize Q4 revenue", scope=["READ:crm"])
     assert "hunter2" not in repr(raised.value) and raised.value.__cause__ is None
+
+
+def test_a_credential_in_bytes_is_named(person):
+    with pytest.raises(OracleError, match="credential must be a str, not bytes"):
+        person.attach(credential=b"hunter2")
+
+
+def test_a_monitor_takes_its_identity_in_bytes(oracle):
+    given = Monitor(url=oracle.url, identity=oracle.env["ORACLE_MONITOR"].encode())
+    assert given.principal == oracle.monitor.principal
 
 
 def test_a_misspelt_option_is_never_dropped(root, monitor):

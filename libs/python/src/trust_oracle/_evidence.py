@@ -63,10 +63,10 @@ class Permit:
 class Signer:
     """A monitor's name and keys."""
 
-    def __init__(self, identity: Mapping[str, Any] | str | None) -> None:
+    def __init__(self, identity: Mapping[str, Any] | str | bytes | None) -> None:
         given = os.environ.get("ORACLE_MONITOR", "") if identity is None else identity
         try:
-            parsed = json.loads(given) if isinstance(given, str) else given
+            parsed = json.loads(given) if isinstance(given, str | bytes) else given
             self.principal: str = parsed["principal"]
             self.api_key: str = parsed["apiKey"]
             self._key, self._key_id = (

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from . import wire
 from ._json import well_formed
+from ._settings import type_fault
 from .errors import misuse
 
 Custody = Literal["self", "oracle"]
@@ -49,6 +50,8 @@ class Custodian:
     """Derives agents' keys. An API key would not do as the seed, since the Oracle knows it."""
 
     def __init__(self, custody: Custody, seed: str | None) -> None:
+        if seed is not None and (fault := type_fault(seed)):
+            raise misuse(f"The key seed {fault}.")
         if seed is not None and len(seed) < _MIN_SEED_LENGTH:
             raise misuse(
                 f"The key seed needs {_MIN_SEED_LENGTH} characters or more. Try: openssl rand -base64 32"

@@ -64,7 +64,7 @@ class Monitor(Shared):
         self,
         *,
         url: str | None = None,
-        identity: Mapping[str, Any] | str | None = None,
+        identity: Mapping[str, Any] | str | bytes | None = None,
         observe: bool | None = None,
         boundary: Boundary = "in_process",
         reservation_timeout: float = 120,

@@ -35,8 +35,17 @@ def path_fault(url: str) -> str | None:
     return f"must end before {page[1]}. Set it to {url[: page.start()]}" if page else None
 
 
+def type_fault(secret: object) -> str | None:
+    if isinstance(secret, str):
+        return None
+    advice = ". Decode it first" if isinstance(secret, bytes | bytearray) else ""
+    return f"must be a str, not {type(secret).__name__}{advice}"
+
+
 def secret_fault(secret: str) -> str | None:
     """For a secret that cannot be sent. The HTTP library would quote it in its own error."""
+    if fault := type_fault(secret):
+        return fault
     if re.fullmatch(r" *[!-~]+ *", secret):
         return None
     if not secret.strip():
