@@ -13239,6 +13239,18 @@ components:
         - tool
         - scope
       additionalProperties: false
+      if:
+        properties:
+          tool:
+            pattern: ^model://
+      then:
+        properties:
+          scope:
+            maxItems: 0
+      else:
+        properties:
+          scope:
+            minItems: 1
       examples:
         - proof: PROOF
           tool: crm.query
@@ -13494,6 +13506,18 @@ components:
         - tool
         - scope
       additionalProperties: false
+      if:
+        properties:
+          tool:
+            pattern: ^model://
+      then:
+        properties:
+          scope:
+            maxItems: 0
+      else:
+        properties:
+          scope:
+            minItems: 1
       examples:
         - audience: service://example.com/monitor
           tool: crm.query
@@ -13589,6 +13613,18 @@ components:
         - scope
         - barrier_phase
       additionalProperties: false
+      if:
+        properties:
+          tool:
+            pattern: ^model://
+      then:
+        properties:
+          scope:
+            maxItems: 0
+      else:
+        properties:
+          scope:
+            minItems: 1
       examples:
         - proof: PROOF
           tool: crm.query

@@ -256,6 +256,29 @@ test.each([
   expect([status, body.code, headers.get('allow')]).toEqual([405, 'METHOD_NOT_ALLOWED', allow]);
 });
 
+test("the description and the service agree on when a call's scope is empty", async () => {
+  const calls = routes.filter(({ example }) => example?.tool && example.scope);
+  expect(calls).toHaveLength(3);
+  for (const route of calls) {
+    const caller = route.callers.includes('monitor') ? tree.monitor : tree.root;
+    for (const [tool, scope, isValid] of [
+      ['crm.query', ['READ:crm'], true],
+      ['crm.query', [], false],
+      ['model://small', [], true],
+      ['model://small', ['READ:crm'], false],
+    ]) {
+      const request = { ...route.example, tool, scope };
+      const { status } = await route.call(caller, '', request);
+      const found = { described: route.allows(request), served: status !== 400 };
+      expect([route.name, request, found]).toEqual([
+        route.name,
+        request,
+        { described: isValid, served: isValid },
+      ]);
+    }
+  }
+});
+
 // Last, as it stops the Oracle to have the whole log.
 test('no secret reaches the log, wherever a caller puts it', async () => {
   const { person, root } = tree;

@@ -37,6 +37,8 @@ export async function publishedRoutes(client: Client) {
         streams: 'text/event-stream' in (operation.responses[200]?.content ?? {}),
         call: (caller: Client, id: string, request = example): Promise<Answer> =>
           caller.send(method, path.replaceAll(/\{\w+\}/g, id), request && JSON.stringify(request)),
+        allows: (body: unknown): boolean =>
+          validatorOf(operation.requestBody.content['application/json'].schema)(body),
         /** How an answer departs from what is published for its status. */
         departures({ status, headers, body: answer }: Answer): unknown[] {
           const type = headers.get('content-type')!.split(';')[0];

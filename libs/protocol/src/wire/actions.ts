@@ -24,7 +24,7 @@ import { Cost, ToolName } from './terms.ts';
 import { ActionDctTuple, SystemTuple } from './tuples.ts';
 import { TASK_STATES } from './vocabulary.ts';
 
-export const MAX_DCT_SECONDS = 3600;
+const MAX_DCT_SECONDS = 3600;
 
 /** Some model providers put a whole signed thought into a tool-call id. */
 const MAX_EXTERNAL_ID_LENGTH = 65_536;
@@ -62,6 +62,14 @@ const SCOPE_UNLESS_MODEL = z.superRefine<{ tool: string; scope: string[] }>(({ t
   context.addIssue({ code: 'custom', path: ['scope'], message });
 });
 
+/** The same rule in JSON Schema, which zod cannot derive from a check. */
+const SCOPE_UNLESS_MODEL_SCHEMA = {
+  if: { properties: { tool: { pattern: `^${MODEL_PREFIX}` } } },
+  // oxlint-disable-next-line unicorn/no-thenable
+  then: { properties: { scope: { maxItems: 0 } } },
+  else: { properties: { scope: { minItems: 1 } } },
+};
+
 const EXAMPLE_CALL = { tool: 'crm.query', scope: ['READ:crm:revenue:q4'], arguments: { region: 'emea' } };
 
 export const DctRequest = z
@@ -72,7 +80,11 @@ export const DctRequest = z
     ttl_seconds: z.int().min(1).max(MAX_DCT_SECONDS).optional().describe('60 unless told.'),
   })
   .check(ARGUMENTS_OR_DIGEST, SCOPE_UNLESS_MODEL)
-  .meta({ id: 'DctRequest', examples: [{ audience: 'service://example.com/monitor', ...EXAMPLE_CALL }] });
+  .meta({
+    id: 'DctRequest',
+    ...SCOPE_UNLESS_MODEL_SCHEMA,
+    examples: [{ audience: 'service://example.com/monitor', ...EXAMPLE_CALL }],
+  });
 export type DctRequest = z.infer<typeof DctRequest>;
 
 export const IssuedDct = z
@@ -117,7 +129,11 @@ export const GateRequest = z
     path: ['proof'],
     error: 'or monitor_token must name the agent; send one of the two',
   })
-  .meta({ id: 'GateRequest', examples: [{ proof: 'PROOF', ...EXAMPLE_CALL, cost: { usd_cents: 5 } }] });
+  .meta({
+    id: 'GateRequest',
+    ...SCOPE_UNLESS_MODEL_SCHEMA,
+    examples: [{ proof: 'PROOF', ...EXAMPLE_CALL, cost: { usd_cents: 5 } }],
+  });
 export type GateRequest = z.infer<typeof GateRequest>;
 
 export const Citations = z
@@ -192,6 +208,7 @@ export const ObservationRequest = z
   .check(ARGUMENTS_OR_DIGEST, SCOPE_UNLESS_MODEL)
   .meta({
     id: 'ObservationRequest',
+    ...SCOPE_UNLESS_MODEL_SCHEMA,
     examples: [{ proof: 'PROOF', ...EXAMPLE_CALL, barrier_phase: 'POST_EXECUTION_CHECK' }],
   });
 export type ObservationRequest = z.infer<typeof ObservationRequest>;
@@ -219,7 +236,7 @@ export type AcceptedTuple = z.infer<typeof AcceptedTuple>;
 const ActionDecision = z.enum(['PERMITTED', 'DENIED', 'OBSERVED']);
 export type ActionDecision = z.infer<typeof ActionDecision>;
 
-export const ACTION_OUTCOMES = ['denied', 'pending', 'unknown', 'success', 'error', 'not_executed'] as const;
+const ACTION_OUTCOMES = ['denied', 'pending', 'unknown', 'success', 'error', 'not_executed'] as const;
 
 export const Action = z
   .object({
