@@ -31,7 +31,7 @@ export const KEYS = {
   stranger: edKey('stranger'),
 };
 
-export function sha256(data: string | Uint8Array): Buffer {
+function sha256(data: string | Uint8Array): Buffer {
   return createHash('sha256').update(data).digest();
 }
 

@@ -11,7 +11,7 @@ export {
 } from './clients/placeholders.ts';
 export { readConfig, type MappedServer } from './config.ts';
 export { Endpoint } from './downstream/endpoint.ts';
-export { mountsFrom, type Mount } from './filesystem/mounts.ts';
+export { mountsFrom } from './filesystem/mounts.ts';
 export { filesystemPreset } from './filesystem/preset.ts';
 export { doubtAbout, draftOf, type Draft } from './rules/drafts.ts';
 export { definitionText, pinOf } from './rules/pins.ts';

@@ -6,9 +6,7 @@ export {
   resetAdminKey,
   startOracle,
   type RunningOracle,
-  type StartOptions,
 } from './start.ts';
-export { VERSION } from './platform/settings/package.ts';
 export { rotateMasterKey, rotateZoneSecret } from './core/recovery/master-rotation.ts';
 export type { Aftermath } from './core/recovery/secret-rotation.ts';
 export type { ArchiveCommands, ArchiveStatus, Walk } from './core/archive/commands.ts';

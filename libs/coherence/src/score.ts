@@ -13,7 +13,7 @@ export interface CoherenceScore {
 export type Outcome = 'passed' | 'held' | 'denied';
 
 // TA §10.2.
-export const SIMILARITY_THRESHOLD = 0.7;
+const SIMILARITY_THRESHOLD = 0.7;
 export const CONFIDENCE_THRESHOLD = 0.8;
 
 const DOUBTFUL_CONFIDENCE = 0.5;

@@ -253,14 +253,7 @@ export { formatScopeParameter, parseScopeParameter } from './oauth/scope-paramet
 export { gapsIn, gatherRecords, type RecordSource } from './suggestions/gathering.ts';
 export type { RULE_VARIABLES } from './decisions/rule-variables.ts';
 export { Proposal } from './suggestions/proposal.ts';
-export {
-  EVERYONE,
-  type CallToRecord,
-  recordedCall,
-  type RecordedAgent,
-  type RecordedCall,
-  type Records,
-} from './suggestions/recording.ts';
+export { EVERYONE, type CallToRecord, recordedCall } from './suggestions/recording.ts';
 export { replay, type Replay } from './suggestions/replay.ts';
 export { suggest, type SuggestedAgent, type Suggestion } from './suggestions/suggest.ts';
 export { comparableHashes, tellingHashes, swarmBehind, type DataFlow } from './swarms/correlate.ts';

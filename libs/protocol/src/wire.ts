@@ -11,7 +11,7 @@ export {
 } from './chains/build.ts';
 export { boundedText } from './encoding/bounded-text.ts';
 export { canonicalBytes, canonicalJson, digestOf, sha256Hex } from './encoding/canonical.ts';
-export { exactJson, LongIntegers, parseExactJson } from './encoding/exact-json.ts';
+export { exactJson, parseExactJson } from './encoding/exact-json.ts';
 export { isHex32, keyedHash, payloadDigest, payloadHash } from './encoding/keyed-hash.ts';
 export { mapNonEmpty, withLast } from './encoding/non-empty.ts';
 export { formatPath, JsonError, MAX_BODY_BYTES, parseStrictJson, textFault } from './encoding/strict-json.ts';
@@ -42,7 +42,7 @@ export {
   type ActionDecision,
   type ActionFilter,
 } from './wire/actions.ts';
-export { AdminTerms, BUDGET_PERIODS, type BudgetPeriod } from './wire/admin-terms.ts';
+export { AdminTerms, type BudgetPeriod } from './wire/admin-terms.ts';
 export { printableName } from './encoding/printable.ts';
 export { actionColumns, actionRow, type ActionRow } from './sheets/actions.ts';
 export { csvOf, type Column } from './sheets/csv.ts';
@@ -144,7 +144,7 @@ export {
   provenanceUri,
   spawnedNameOf,
 } from './wire/identifiers.ts';
-export { DRY_RUN_SAMPLE_SIZE, Foreseen, Impact, type Outcome } from './wire/impact.ts';
+export { DRY_RUN_SAMPLE_SIZE, Foreseen, Impact } from './wire/impact.ts';
 export { Instruction, InstructionPage, InstructionRequest } from './wire/instructions.ts';
 export { Party } from './wire/party.ts';
 export {
@@ -279,7 +279,6 @@ export { AttestTuple, DisputeTuple, EvidenceTuple, SubmittedTuple } from './wire
 export { StatusChange, SYSTEM_EVENTS, type SystemDetails, type SystemEvent } from './wire/system-events.ts';
 export {
   Destination,
-  DESTINATIONS,
   EXFILTRATION_WHEN,
   HOLD_EXFILTRATION,
   MARK,
@@ -324,7 +323,7 @@ export {
   type TupleKind,
   type TupleOf,
 } from './wire/tuples.ts';
-export { Usage, USAGE_GROUPS, UsagePage, UsageQuery } from './wire/usage.ts';
+export { Usage, UsagePage, UsageQuery } from './wire/usage.ts';
 export type {
   AgentStatus,
   CascadeStatus,

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { wholeNumber } from '../audit/command.ts';
-import { printable } from '../shared/terminal.ts';
+import { throwPrintable } from '../shared/terminal.ts';
 import type { GuardOptions } from './options.ts';
 
 const HELP = `
@@ -25,9 +25,7 @@ export function addGuardCommand(program: Command): void {
     .option('--receipt <file>', "where to save the run's receipt; in the data folder unless told")
     .addHelpText('after', HELP)
     .action(async (command: string[], options: GuardOptions) => {
-      process.exitCode = await (await import('./run.ts')).runGuard(command, options).catch((error: Error) => {
-        throw new Error(printable(error.message));
-      });
+      process.exitCode = await (await import('./run.ts')).runGuard(command, options).catch(throwPrintable);
     });
 }
 

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { printable } from '../shared/terminal.ts';
+import { throwPrintable } from '../shared/terminal.ts';
 
 const MODES = ['enforce', 'review', 'record'];
 
@@ -131,12 +131,9 @@ function seconds(given: string): number {
   return Number(given);
 }
 
-/** Escapes the action's errors for the terminal, since they can quote what a user or an agent wrote. */
+/** Escapes the action's errors for the terminal. */
 function safely<Arguments extends unknown[]>(
   action: (...given: Arguments) => Promise<void>,
 ): (...given: Arguments) => Promise<void> {
-  return (...given) =>
-    action(...given).catch((error: Error) => {
-      throw new Error(printable(error.message));
-    });
+  return (...given) => action(...given).catch(throwPrintable);
 }

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { printable } from '../shared/terminal.ts';
+import { throwPrintable } from '../shared/terminal.ts';
 import type { McpOptions } from './options.ts';
 
 const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
@@ -55,7 +55,7 @@ export function addMcpCommand(program: Command): void {
     .addHelpText('after', HELP)
     .action(async (options: McpOptions) => {
       const run = options.setup ? (await import('./setup.ts')).setUp : (await import('./run.ts')).runMonitor;
-      await run(options).catch(inPlainText);
+      await run(options).catch(throwPrintable);
     });
 
   // Commander gives an option to the outermost command that has it.
@@ -68,7 +68,7 @@ export function addMcpCommand(program: Command): void {
     .option('--json', "print the mapping's path, the next command and the client's config as JSON")
     .action(async (file: string | undefined, _options, command: Command) => {
       assertOnly(['readOnly', 'json'], mcp);
-      await (await import('./mapping/init.ts')).init(file, command.optsWithGlobals()).catch(inPlainText);
+      await (await import('./mapping/init.ts')).init(file, command.optsWithGlobals()).catch(throwPrintable);
     });
 
   mcp
@@ -79,7 +79,7 @@ export function addMcpCommand(program: Command): void {
     .option('--yes', 'do not ask')
     .action(async (mapping: string, tools: string[], options) => {
       assertOnly([], mcp);
-      await (await import('./mapping/accept.ts')).accept(mapping, tools, options).catch(inPlainText);
+      await (await import('./mapping/accept.ts')).accept(mapping, tools, options).catch(throwPrintable);
     });
 }
 
@@ -90,11 +90,6 @@ function assertOnly(allowed: string[], mcp: Command): void {
       mcp.getOptionValueSource(option.attributeName()) === 'cli' && !allowed.includes(option.attributeName()),
   );
   if (stray) throw new Error(`${stray.long} is not an option of mcp ${mcp.args[0]}. See its --help.`);
-}
-
-/** A message may hold a server's own words. */
-function inPlainText(error: Error): never {
-  throw new Error(printable(error.message));
 }
 
 function collect(given: string, earlier: string[] = []): string[] {

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { printable } from '../shared/terminal.ts';
+import { throwPrintable } from '../shared/terminal.ts';
 import { GROUPS } from './options.ts';
 
 const DECISIONS = ['permitted', 'denied', 'observed'];
@@ -21,17 +21,17 @@ export function addReportCommands(program: Command): void {
       ]),
     )
     .addHelpText('after', `${HELP}\n  trust-oracle suggest --person user://example.com/ada --since 7d`)
-    .action(async (options) => (await import('./suggest.ts')).runSuggest(options).catch(escaped));
+    .action(async (options) => (await import('./suggest.ts')).runSuggest(options).catch(throwPrintable));
 
   listing(program, 'usage', 'total the calls and what they cost')
     .addOption(new Option('--by <group>', 'what a row is').choices(Object.keys(GROUPS)).default('person'))
     .addHelpText('after', `${HELP}\n  trust-oracle usage --on "last month" --by agent --csv`)
-    .action(async (options) => (await import('./usage.ts')).showUsage(options).catch(escaped));
+    .action(async (options) => (await import('./usage.ts')).showUsage(options).catch(throwPrintable));
 
   listing(program, 'actions', 'list the calls, oldest first')
     .option('--external-id <id>', 'only the call with this tool-call id', once)
     .addHelpText('after', `${HELP}\n  trust-oracle actions --on yesterday --scope files:hr/payroll.csv`)
-    .action(async (options) => (await import('./actions.ts')).showActions(options).catch(escaped));
+    .action(async (options) => (await import('./actions.ts')).showActions(options).catch(throwPrintable));
 }
 
 function selecting(program: Command, name: string, description: string): Command {
@@ -77,9 +77,4 @@ function decision(given: string, earlier?: string): string {
 function percent(given: string): number {
   if (!/^\d{1,6} ?%?$/.test(given)) throw new InvalidArgumentError('Write a whole percentage, such as 25.');
   return Number.parseInt(given, 10);
-}
-
-/** An error can quote what a user or an agent wrote. */
-function escaped(error: Error): never {
-  throw new Error(printable(error.message));
 }

@@ -25,3 +25,8 @@ export function print({ json }: Format, value: unknown, lines: string[]): void {
 export function warn(message: string): void {
   console.error(`trust-oracle: ${printable(message)}`);
 }
+
+/** For `catch`. An error can quote what a user, an agent or a server wrote. */
+export function throwPrintable(error: Error): never {
+  throw new Error(printable(error.message));
+}

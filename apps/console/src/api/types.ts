@@ -13,7 +13,6 @@ export type Impact = Schemas['Impact'];
 export type Instruction = Schemas['Instruction'];
 export type Intent = Schemas['Intent'];
 export type LedgerItem = Schemas['LedgerItem'];
-export type Notice = Schemas['Notice'];
 export type Policy = Schemas['Policy'];
 export type Principal = Schemas['Principal'];
 export type PrincipalPatch = Schemas['PrincipalPatch'];

@@ -15,7 +15,7 @@ export function personOf({ root_principal = '', root_label }: Omit<Asker, 'agent
 }
 
 /** An id tells a person nothing, so an agent with no name goes by whose it is. */
-export function agentOf(asker: Omit<Asker, 'agent_id'>): string {
+function agentOf(asker: Omit<Asker, 'agent_id'>): string {
   const { agent_name, root_principal } = asker;
   if (agent_name === root_principal) return `the root agent of ${personOf(asker)}`;
   return agent_name && !UUID.test(agent_name) ? agent_name : `an unnamed agent of ${personOf(asker)}`;

@@ -17,7 +17,7 @@ export interface Case {
   outcome?: Outcome;
 }
 
-export function intentCase(intent: Intent): Case {
+function intentCase(intent: Intent): Case {
   const { id, purpose, created_at } = intent;
   return {
     kind: 'intents',

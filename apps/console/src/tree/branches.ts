@@ -4,7 +4,7 @@ import { api, read } from '../api/client.ts';
 import type { Path } from '../api/queries.ts';
 import type { TreeNode } from '../api/types.ts';
 
-export const BRANCH_PAGE = 25;
+const BRANCH_PAGE = 25;
 const MOST_PER_CALL = 1000;
 /** A tree up to this size opens whole. */
 const SMALL_TREE = 60;

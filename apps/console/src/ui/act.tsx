@@ -99,7 +99,7 @@ export function ActStatus({ act: { isPending, isDone, error }, doing, children }
   );
 }
 
-export function UnderWay({ doing }: { doing: string }): ReactNode {
+function UnderWay({ doing }: { doing: string }): ReactNode {
   const isOnline = useSyncExternalStore(followNetwork, () => navigator.onLine);
   const [isHung, setHung] = useState(false);
   useEffect(() => {

@@ -10,7 +10,7 @@ interface Use {
 }
 
 /** The meters on which an agent has a limit of its own, fullest first. */
-export function limitsOf(meters: Meters): Use[] {
+function limitsOf(meters: Meters): Use[] {
   return Object.entries(meters)
     .flatMap(([name, { limit, spent, reserved }]) => {
       const used = spent + reserved;

@@ -87,7 +87,7 @@ export function Listed<Item>({ query, empty, children }: ListedProps<Item>): Rea
   );
 }
 
-export function More({ query }: { query: Paged<unknown> }): ReactNode {
+function More({ query }: { query: Paged<unknown> }): ReactNode {
   if (!query.hasNextPage) return null;
   return (
     <button type="button" className="more" onClick={() => query.fetchNextPage({ cancelRefetch: true })}>

@@ -20,8 +20,8 @@ export function figure(value: number): string {
   return value.toLocaleString('en');
 }
 
-export function count(value: number, one: string, many = `${one}s`): string {
-  return `${figure(value)} ${value === 1 ? one : many}`;
+export function count(value: number, one: string): string {
+  return `${figure(value)} ${value === 1 ? one : `${one}s`}`;
 }
 
 const ACRONYMS = /\b(api|dct|oidc)\b/g;

@@ -2,8 +2,6 @@ import { realpath, stat } from 'node:fs/promises';
 import { atHome, isPath, overlap, PATH_RULE, placeIn, type Mount, type Place } from '#sdk/places';
 import { Objection } from '../rules/plan.ts';
 
-export { tokenFor, type Mount, type Place } from '#sdk/places';
-
 /** Reads `NAME=FOLDER`s. No folder may overlap `dataDir`, which holds the keys. */
 export async function mountsFrom(given: string[], dataDir: string): Promise<Mount[]> {
   const secrets = await realpath(dataDir);

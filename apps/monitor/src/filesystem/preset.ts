@@ -2,9 +2,10 @@ import { readdir } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { exactJson, fits, MAX_SCOPE_TOKENS, PRIVATE } from '#protocol/wire';
+import { tokenFor, type Mount, type Place } from '#sdk/places';
 import { Objection, type Plan, type Statement, type ToolRule } from '../rules/plan.ts';
 import { couldFit, tooMany } from '../rules/templates.ts';
-import { placeOf, tokenFor, type Mount, type Place } from './mounts.ts';
+import { placeOf } from './mounts.ts';
 
 /** For each argument that holds a path, the actions that the tool takes on it. */
 type Needs = Record<string, string[]>;

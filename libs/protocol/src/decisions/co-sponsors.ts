@@ -5,7 +5,7 @@ import type { SpawnRequest } from '../wire/agents.ts';
 import type { Refusal } from '../wire/refusal.ts';
 import { spawnDenied } from './spawn.ts';
 
-export const MAX_CO_ANCESTORS = 32;
+const MAX_CO_ANCESTORS = 32;
 
 /** The ancestors that a child of `parent` has off its own path, each once. */
 export function coAncestorsOf<Agent extends AgentState>(

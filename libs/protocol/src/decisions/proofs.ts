@@ -79,7 +79,7 @@ export function refusalWithoutGate(standing: Standing, lineage: Lineage, scope: 
   return refusalToAct(standing, scope) ?? gateRequirement(lineage);
 }
 
-export function proofInvalid(reason: string, what: string): Refusal {
+function proofInvalid(reason: string, what: string): Refusal {
   return { code: 'PROOF_INVALID', reason, detail: `${what} The agent can get a new one: POST /v1/proofs.` };
 }
 

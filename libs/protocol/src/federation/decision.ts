@@ -105,7 +105,7 @@ export async function screenPresentation(request: AdmissionRequest, zone: Receiv
 }
 
 /** Step 3c, or null where any purpose will do. The best fit counts, and no coherence mode waives it. */
-export function purposeCheck(
+function purposeCheck(
   stated: JudgedText,
   { purposes, min_similarity }: AgreementRecord,
   comparisons: readonly CoherenceCheck[],

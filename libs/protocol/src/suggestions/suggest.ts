@@ -11,7 +11,7 @@ import { joined, type Records, type RunCall } from './recording.ts';
 import { proposedScopes, type ProposedScope } from './scopes.ts';
 import { proposedTerms, type ProposedTerms } from './terms.ts';
 
-export const DEFAULT_HEADROOM_PERCENT = 50;
+const DEFAULT_HEADROOM_PERCENT = 50;
 
 export interface SuggestOptions {
   /** What is added to the largest run to make a budget. */

@@ -3,7 +3,7 @@ import { keyedHash } from '../encoding/keyed-hash.ts';
 import { fits, type Scope } from '../scopes/algebra.ts';
 import { SWARM_CRITERIA, type FlowStep, type Swarm } from '../wire/findings.ts';
 
-export const MAX_FLOW_STEPS = 200;
+const MAX_FLOW_STEPS = 200;
 
 /** One action of an agent, with what its evidence says of the data. */
 export interface DataFlow {

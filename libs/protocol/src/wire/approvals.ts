@@ -6,7 +6,7 @@ import { MarkedBy } from './marks.ts';
 import { CallQuorum, TermSet } from './terms.ts';
 import { KEY_CUSTODIES } from './vocabulary.ts';
 
-export const APPROVAL_STATUSES = ['pending', 'approved', 'used', 'rejected', 'ended'] as const;
+const APPROVAL_STATUSES = ['pending', 'approved', 'used', 'rejected', 'ended'] as const;
 export type ApprovalStatus = (typeof APPROVAL_STATUSES)[number];
 
 export const APPROVAL_DOMAIN = 'trust-oracle.approval.v1';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { tokenFault } from '../scopes/token.ts';
 
-export const MAX_EVALUATIONS = 1000;
+const MAX_EVALUATIONS = 1000;
 
 // AuthZEN 1.0 §10.1.1 has unknown members ignored. No `properties` or `context` bears on a decision.
 const Attributes = z.record(z.string(), z.unknown()).optional();

@@ -3,8 +3,8 @@ import { textFault } from '../encoding/strict-json.ts';
 import { MAX_SCOPE_TOKENS, MAX_TOKEN_LENGTH, recordedTokenFault, tokenFault } from '../scopes/token.ts';
 
 export const MAX_DEPTH = 10;
-export const MAX_GRACE_SECONDS = 86_400;
-export const MAX_TTL_SECONDS = 10 * 366 * 86_400;
+const MAX_GRACE_SECONDS = 86_400;
+const MAX_TTL_SECONDS = 10 * 366 * 86_400;
 export const MAX_PAGE_SIZE = 1000;
 export const MAX_INSTRUCTION_LENGTH = 32_000;
 

@@ -3,7 +3,7 @@ import { CaseQuery, RootLabel } from './cases.ts';
 import { Id, pageOf, text, Time, Tokens } from './fields.ts';
 import { DryRun, Foreseen } from './impact.ts';
 
-export const FINDING_STATUSES = ['open', 'confirmed', 'dismissed'] as const;
+const FINDING_STATUSES = ['open', 'confirmed', 'dismissed'] as const;
 
 /** TA §12.4. Its "common sponsor" and "shared depth-0 principal" are one fact, and count once. */
 export const SWARM_CRITERIA = [

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Digest, Id, Time } from './fields.ts';
 
-export const SUBJECT_KINDS = ['action', 'task', 'chain'] as const;
+const SUBJECT_KINDS = ['action', 'task', 'chain'] as const;
 
 export const Subject = z.strictObject({ kind: z.enum(SUBJECT_KINDS), id: Id });
 export type Subject = z.infer<typeof Subject>;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { ActionFilter } from './actions.ts';
 import { MAX_PAGE_SIZE, PageQuery, pageOf } from './fields.ts';
 
-export const USAGE_GROUPS = ['root_principal', 'chain', 'agent_name', 'tool', 'day'] as const;
+const USAGE_GROUPS = ['root_principal', 'chain', 'agent_name', 'tool', 'day'] as const;
 
 export const UsageQuery = ActionFilter.extend({
   group_by: z.enum(USAGE_GROUPS).default('root_principal').describe('A `day` is in UTC.'),

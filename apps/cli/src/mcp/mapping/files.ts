@@ -50,7 +50,7 @@ export function jsonText(value: unknown): string {
   return `${JSON.stringify(value, null, 2).split('\n').map(printable).join('\n')}\n`;
 }
 
-export function seenFileOf(mapping: string): string {
+function seenFileOf(mapping: string): string {
   return `${mapping.replace(/\.json$/, '')}.tools.json`;
 }
 

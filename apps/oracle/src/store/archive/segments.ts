@@ -4,7 +4,7 @@ import { BLOCK_SIZE, type Body } from '../ledger/block-format.ts';
 import { blockOf, indicesIn, insertBlocks } from '../ledger/blocks.ts';
 import type { Row } from '../schema/rows.ts';
 
-export const BLOCKS_PER_SEGMENT = 16;
+const BLOCKS_PER_SEGMENT = 16;
 /** A segment ends with the block that takes it past this. */
 const SEGMENT_BYTES = 2 * 2 ** 20;
 
