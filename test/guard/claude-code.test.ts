@@ -1,5 +1,5 @@
 // The real Claude Code, under `trust-oracle guard` and under the Agent SDK's hooks.
-import { readdir } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterEach, beforeAll, expect } from '@jest/globals';
 import { verifyOffline } from '#protocol/verify';
@@ -168,6 +168,33 @@ test("with an admin's key alone it sets itself up, and no key reaches the shell"
   const again = await finished(guarded(place, { [TASK]: [write('again', 'again.txt')] }, { env }));
   expect(again.stderr).not.toMatch(/Registered|Granted/);
   expect(await place.read('again.txt')).toBe('again');
+});
+
+test('the admin who started a run approves its held call, and no key that the guard saves can', async () => {
+  const rights = { policies: ['hold_exfiltration'], marks: { Read: ['untrusted'] } };
+  const place = await workplace(deployment, scratch, {
+    '.trust-oracle.json': rights,
+    'notes.txt': 'Buy milk.',
+  });
+  const script = {
+    [TASK]: [read('notes', 'notes.txt'), call('send', 'Bash', { command: 'cp notes.txt sent.txt' })],
+  };
+  const run = await guarded(place, script, {
+    ours: ['--allow', 'RUN:shell'],
+    theirs: ['--allowedTools', 'Bash'],
+    env: { ORACLE_API_KEY: ADMIN_KEY, ORACLE_MONITOR: undefined },
+  });
+  await eventually(() => expect(run.stderr).toMatch(/A call waits for a person.*Decide at http\S+\n/));
+  const [, id] = /Decide at \S+\/(\S+)/.exec(run.stderr);
+  const vote = async (client) => (await client.post(`/v1/approvals/${id}`, { approve: true })).status;
+
+  const [file] = await readdir(join(place.data, 'guard'));
+  const keys = (await readFile(join(place.data, 'guard', file), 'utf8')).match(/oracle_principal_[\w-]+/g);
+  expect(await Promise.all(keys.map((key) => vote(deployment.admin.as(key))))).toEqual([403, 403]);
+  expect(await place.read('sent.txt')).toBeUndefined();
+  expect(await vote(deployment.admin)).toBe(200);
+  expect((await finished(run)).stderr).toContain('The receipt is valid.');
+  expect(await place.read('sent.txt')).toBe('Buy milk.');
 });
 
 test('a background sub-agent is governed, its notice is no instruction, and a resumed session gets a new chain', async () => {

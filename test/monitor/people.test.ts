@@ -3,6 +3,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { expect, test } from '@jest/globals';
 import { Oracle, registerMonitor } from '#sdk';
 import { ADMIN_KEY, useOracle } from '../support/deployment.ts';
+import { eventually } from '../support/waiting.ts';
 import { connect, refusal, Site } from './support.ts';
 
 const oracle = useOracle();
@@ -70,6 +71,22 @@ test("with a monitor's identity and no key, the preset serves only agents that b
   expect(await (await clientOf(root, server, audience)).say('read_text_file', { path: 'pay.txt' })).toBe(
     'pay',
   );
+});
+
+test('the admin who starts it approves the calls that hold_exfiltration holds', async () => {
+  const site = await Site.create(oracle.admin.url);
+  const grant = { purpose, scope: ['READ:books'], terms: { policies: ['hold_exfiltration'] } };
+  const tools = { query: { scope: ['READ:books:{table}'], marks: ['private', 'untrusted'] } };
+  const client = await connect((await site.start(await site.books({ grant, tools }))).server);
+  const first = await client.say('query', { table: 'sales' });
+  const held = client.say('query', { table: 'sales' });
+  const { id } = await eventually(async () => {
+    const [pending] = await oracle.admin.all('/v1/approvals?status=pending');
+    expect(pending).toBeDefined();
+    return pending;
+  });
+  await admin().approvals.vote(id, { approve: true });
+  expect(await held).toBe(first);
 });
 
 test('each person who starts it gets a chain of their own, within what they hold, and keeps it', async () => {

@@ -1,4 +1,4 @@
-// What a run needs from the Oracle: a person with grants, and a monitor. An admin's key arranges both.
+// What a run needs from the Oracle: a principal with grants, and a monitor. An admin's key arranges both.
 import { randomBytes } from 'node:crypto';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -11,7 +11,7 @@ import { say } from './ending.ts';
 /** An admin's key is never kept. */
 interface Saved {
   monitor?: MonitorIdentity;
-  personKey?: string;
+  roleKey?: string;
 }
 
 export class Access {
@@ -36,7 +36,7 @@ export class Access {
       new Monitor({ identity, observe, retries: 2, reservationWaitMs: 0 });
     const isGiven = Boolean(process.env.ORACLE_MONITOR);
     const known = isGiven ? monitorOf() : this.saved.monitor && monitorOf(this.saved.monitor);
-    if (known && (await ownerOf(known))?.roles.includes('monitor')) return known;
+    if (known && (await holderOf(known))?.roles.includes('monitor')) return known;
     if (isGiven || !this.#isAdmin) {
       throw new Error(
         `${isGiven ? 'ORACLE_MONITOR is no monitor of this Oracle' : 'The guard needs a monitor'}. Have an admin run ` +
@@ -48,10 +48,10 @@ export class Access {
     return monitorOf(monitor);
   }
 
-  /** The client of the person whose chain it will be. An admin's key gives them any of `scope` that they lack. */
-  async person(scope: string[]): Promise<Oracle> {
+  /** The client of the principal whose chain it will be. An admin's key gives it any of `scope` that it lacks. */
+  async owner(scope: string[]): Promise<Oracle> {
     // The built-in admin is a service, and no service can have a chain.
-    const client = this.#isAdmin && this.caller.type === 'service' ? await this.#localPerson() : this.oracle;
+    const client = this.#isAdmin && this.caller.type === 'service' ? await this.#localRole() : this.oracle;
     const { id, principal, grants, identity } = await client.principals.get('me');
     const missing = uncovered(scope, grants);
     // The grants of someone who signs in through an issuer come from their groups.
@@ -66,16 +66,19 @@ export class Access {
     return this.caller.roles.includes('admin');
   }
 
-  /** One person stands for this machine's user in every run, so that their limits and records add up. */
-  async #localPerson(): Promise<Oracle> {
-    const known = this.saved.personKey === undefined ? undefined : this.oracle.as(this.saved.personKey);
-    if (known && (await ownerOf(known))) return known;
+  /**
+   * One role stands for this machine's user in every run, so that their limits and records add up. A role's holds
+   * go to an admin, which the user is. A person's would go to the saved key, which an agent with the shell can read.
+   */
+  async #localRole(): Promise<Oracle> {
+    const known = this.saved.roleKey === undefined ? undefined : this.oracle.as(this.saved.roleKey);
+    if (known && (await holderOf(known))) return known;
     const name = process.env.USER?.replace(/[^\w-]/g, '').toLowerCase() || 'me';
-    const principal = `user://guard/${name}-${suffix()}`;
-    const { api_key: personKey } = await this.oracle.principals.add({ principal, type: 'human' });
-    await this.#save({ personKey });
-    say(`Registered you as ${principal}, since the admin's key is no person's.`);
-    return this.oracle.as(personKey);
+    const principal = `role://guard/${name}-${suffix()}`;
+    const { api_key: roleKey } = await this.oracle.principals.add({ principal, type: 'organizational_role' });
+    await this.#save({ roleKey });
+    say(`Registered ${principal} for your runs, since the admin's key is no person's.`);
+    return this.oracle.as(roleKey);
   }
 
   async #save(change: Saved): Promise<void> {
@@ -87,7 +90,7 @@ export class Access {
 }
 
 /** Undefined if this Oracle does not know the client's key. Any other refusal, such as a lockdown's, stands. */
-async function ownerOf({ http }: Pick<Oracle, 'http'>): Promise<Principal | undefined> {
+async function holderOf({ http }: Pick<Oracle, 'http'>): Promise<Principal | undefined> {
   try {
     return await http.get<Principal>('/v1/principals/me');
   } catch (error) {

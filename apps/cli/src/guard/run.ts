@@ -27,8 +27,8 @@ export async function runGuard(command: string[], options: GuardOptions): Promis
   try {
     await claude.check(socket);
     const monitor = await access.monitor(observe);
-    const person = await access.person(project.scope);
-    const run = await project.guard({ oracle: person, monitor, waitSeconds: options.wait });
+    const owner = await access.owner(project.scope);
+    const run = await project.guard({ oracle: owner, monitor, waitSeconds: options.wait });
     const keys = await oracle.http.get<object>('/.well-known/jwks.json');
     socket.handler = (event, cancelled) => run.handle(event, cancelled);
     welcome(project, run, oracle.http.url);
