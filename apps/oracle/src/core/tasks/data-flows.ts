@@ -1,4 +1,4 @@
-import { broughtBy, comparableHashes, subjectOf } from '#protocol/authority';
+import { broughtBy, comparableHashes } from '#protocol/authority';
 import type { EvidenceTuple, MarkedBy, RecordedFlow, Scope } from '#protocol/wire';
 import type { ActionRecord } from '../../store/gate/action-record.ts';
 import { addMarks } from '../../store/gate/marks.ts';
@@ -23,6 +23,7 @@ export function noteDataFlow(
     scope,
     inputs: comparableHashes(hashKey, input_hashes),
     outputs: comparableHashes(hashKey, output_hashes),
+    // Unlike the gate, this assumes nothing. A guess could seal the agents of a monitor that states no destination.
     external: destination === 'external',
   });
 }
@@ -41,7 +42,7 @@ export function passMarksOn(
   if (outcome === 'not_executed') return;
   addMarks(tx, lineage, carried);
   const outputs = result_hash === null ? output_hashes : [...output_hashes, result_hash];
-  markedData.mark(tx, subjectOf(lineage), outputs, {
+  markedData.mark(tx, lineage, outputs, {
     ...carried,
     ...marked_by,
     ...broughtBy(action_id, marks),

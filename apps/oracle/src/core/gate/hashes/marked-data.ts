@@ -1,11 +1,11 @@
 import { Injectable } from '@nestjs/common';
-import { tellingHashes } from '#protocol/authority';
+import { principalIdsOf, subjectOf, tellingHashes } from '#protocol/authority';
 import { keyedHash, type MarkedBy } from '#protocol/wire';
 import { Vault } from '../../../platform/crypto/vault.ts';
 import type { Sql } from '../../../platform/database/database.ts';
 import type { Transaction } from '../../../store/commit/transaction.ts';
 import { readOutputMarks, readSameAs } from '../../../store/gate/marks.ts';
-import type { AgentPlace } from '../../../store/lineage/agent-record.ts';
+import type { AgentLineage } from '../../../store/lineage/lineages.ts';
 
 /** Data keeps its marks across one person's chains. It is known by its hashes, which a monitor may or may not key. */
 @Injectable()
@@ -22,17 +22,16 @@ export class MarkedData {
     return Object.fromEntries([own, ...others].flat().flatMap(Object.entries));
   }
 
-  mark(
-    tx: Transaction,
-    { rootPrincipalId, path }: AgentPlace,
-    outputs: readonly string[],
-    markedBy: MarkedBy,
-  ): void {
+  /** One principal's keyed hash cannot be turned into another's, so each of the person's principals gets a copy. */
+  mark(tx: Transaction, lineage: AgentLineage, outputs: readonly string[], markedBy: MarkedBy): void {
     if (Object.keys(markedBy).length === 0) return;
-    const key = this.vault.hashKey(rootPrincipalId);
-    const marked = { root_principal_id: rootPrincipalId, chain_id: path[0], marked_by: markedBy };
-    for (const hash of tellingHashes(key, outputs))
-      tx.calls.outputs.push({ ...marked, hash: keyedHash(key, hash) });
+    const holders = principalIdsOf(lineage.principal).map((id) => ({ id, key: this.vault.hashKey(id) }));
+    const telling = holders.reduce((hashes, { key }) => tellingHashes(key, hashes), outputs);
+    const marked = { chain_id: subjectOf(lineage).path[0], marked_by: markedBy };
+    for (const { id, key } of holders) {
+      for (const hash of telling)
+        tx.calls.outputs.push({ ...marked, root_principal_id: id, hash: keyedHash(key, hash) });
+    }
   }
 
   /** An input was keyed once more than the output that it matches, or as often, or once less. */
