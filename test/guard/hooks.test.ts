@@ -84,6 +84,48 @@ test('with the policy, a run that has read a file and the web needs a person to 
   expect(read.evidence.tuple_data.output_hashes).toHaveLength(1);
 });
 
+describe('swarm detection', () => {
+  const EXITS = [
+    ['WebFetch', { url: 'https://example.com/' }],
+    ['Bash', { command: 'npm test' }],
+    ['mcp__mail__send', {}],
+  ];
+  const WAYS_OUT = ['READ:web', 'RUN:shell', 'CALL:mcp'];
+
+  /** The main agent reads `source` and writes a report. A sub-agent that may read only `public` then reads that and calls out. */
+  async function findingsAfter(source, exit) {
+    const rights = { agents: { sender: { scope: ['READ:fs:project/public', ...WAYS_OUT] } } };
+    const { run, send, use, spawn, session, principal } = await started(
+      { [RIGHTS]: rights },
+      { allow: WAYS_OUT },
+    );
+    const done = async ([tool_name, tool_input], as = {}) => {
+      const call = { ...as, tool_use_id: randomUUID() };
+      expect(await use(tool_name, tool_input, call)).toBe('ok');
+      await send('PostToolUse', { ...call, tool_name, tool_input, tool_response: {} });
+    };
+    await done(['Read', { file_path: source }]);
+    await done(['Write', { file_path: join(session, '../memory/MEMORY.md'), content: '' }]);
+    await done(['Write', { file_path: 'public/report.txt', content: '' }]);
+    const sender = await spawn('sender');
+    await done(['Read', { file_path: 'public/report.txt' }], sender);
+    await done(exit, sender);
+    await run.close();
+    await eventually(async () => expect(await deployment.sql('table unexamined_flows')).toEqual([]));
+    return (await deployment.admin.all('/v1/findings')).filter((one) => one.root_principal === principal);
+  }
+
+  test.each(EXITS)('%s is a way out for what only another agent may read', async (...exit) => {
+    expect(await findingsAfter('payroll.txt', exit)).toMatchObject([
+      { criteria: expect.arrayContaining(['resource_overlap']) },
+    ]);
+  });
+
+  test("a read-only sub-agent that tests its parent's edits is no swarm", async () => {
+    expect(await findingsAfter('public/notes.txt', ['Bash', { command: 'npm test' }])).toEqual([]);
+  });
+});
+
 describe('files', () => {
   test('no spelling, link or case writes a file that could lift the guard', async () => {
     const { project, home, write } = await started({ [RIGHTS]: {}, 'conf/host.json': {}, 'src/a.ts': '' });

@@ -144,6 +144,20 @@ test('data that changes on its way through a file still links writer and reader'
   expect((await findingsOn(person))[0].criteria).toContain('resource_overlap');
 });
 
+test('a write that hands over its own result counts as scope that the sender lacks', async () => {
+  const [{ person, members }, rows] = [await swarm(), data()];
+  await report(await gate(members[1], WRITE), [], [rows]);
+  await report(await gate(members[2], SEND), [rows], [], 'external');
+  expect(await findingsOn(person)).toHaveLength(1);
+});
+
+test('evidence that states no destination is no way out', async () => {
+  const [{ person, members }, rows] = [await swarm(), data()];
+  await report(await gate(members[0], READ), [], [rows]);
+  await succeeding(monitor.report(await gate(members[2], SEND), { input_hashes: [rows] }));
+  expect(await findingsOn(person)).toEqual([]);
+});
+
 test.each(['bare', 'keyed'])('the %s hash of an empty result links nobody', async (form) => {
   const { person, members } = await swarm();
   const [read, send] = [await gate(members[0], READ), await gate(members[2], SEND)];

@@ -29,10 +29,10 @@ test.each([
 });
 
 test.each([
-  [true, ['untrusted'], undefined],
+  [true, ['untrusted'], 'external'],
   [false, ['private'], 'internal'],
-  ['false', ['private', 'untrusted'], undefined],
-  [undefined, ['private', 'untrusted'], undefined],
+  ['false', ['private', 'untrusted'], 'external'],
+  [undefined, ['private', 'untrusted'], 'external'],
 ])('an openWorldHint of %j gives the marks %j', (openWorldHint, marks, destination) => {
   const draft = draftOf(tool('look', { openWorldHint }), [], 's');
   expect([draft.marks, draft.destination]).toEqual([marks, destination]);

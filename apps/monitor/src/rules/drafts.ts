@@ -38,10 +38,12 @@ export function draftOf(tool: Tool, tools: Tool[], resource: string): Draft {
   };
 }
 
-/** A tool that does not say whether it reaches the outside world gets both marks, and stays external. */
+/** A tool that does not say whether it reaches the outside world gets both marks, and is external. */
 function flowOf({ annotations }: Tool): Pick<Draft, 'marks' | 'destination'> {
   if (annotations?.openWorldHint === false) return { marks: [PRIVATE], destination: 'internal' };
-  return { marks: annotations?.openWorldHint === true ? [UNTRUSTED] : [PRIVATE, UNTRUSTED] };
+  const marks = annotations?.openWorldHint === true ? [UNTRUSTED] : [PRIVATE, UNTRUSTED];
+  // The gate would assume this destination, but swarm detection would not.
+  return { marks, destination: 'external' };
 }
 
 /** Why the tool may write. Undefined if its hint, its name and its arguments all say that it only reads. */

@@ -56,7 +56,7 @@ export function swarmBehind(
     if (flow !== exit && flow.at <= exit.at && flow.at >= since) trail.follow(flow);
   }
   const upstream = trail.steps.filter(({ flow }) => flow.agentId !== exit.agentId);
-  const gainsNothing = upstream.every(({ flow }) => fits(flow.scope, senderScope));
+  const gainsNothing = upstream.every(({ flow, link }) => fits(sourcesOf(flow, link), senderScope));
   if (trail.members.size < rules.min_agents || gainsNothing) return undefined;
 
   const links = new Set<string>(trail.steps.map(({ link }) => link));
@@ -81,6 +81,14 @@ export function swarmBehind(
         to_agent_id: to,
       })),
   };
+}
+
+/**
+ * The tokens by which a call may have got data. Writing gets none, unless the call's own result was passed on.
+ * Otherwise any agent that read another's file, and then called out, would be a swarm with the writer.
+ */
+function sourcesOf({ scope }: DataFlow, link: FlowStep['link']): Scope {
+  return link === 'data_lineage' ? scope : scope.filter((token) => !token.startsWith('WRITE:'));
 }
 
 /** Walks back in time from an exit. Whatever a member took in earlier may be in what it passed on. */

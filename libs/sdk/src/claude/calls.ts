@@ -50,7 +50,9 @@ export class Calls {
         outcome: (await ending).outcome,
         output_hashes: outputHashesOf(output),
       });
-      this.#track(perform(gating, call, admission, result, { result: seen }));
+      // The gate takes a call with no destination to be external. Swarm detection must be told so.
+      const destination = flow.destination ?? 'external';
+      this.#track(perform(gating, call, { ...admission, destination }, result, { result: seen }));
       if (observe || !objection) {
         if (Object(admission.permit).would_refuse) caller.wouldRefuse++;
         return undefined;
