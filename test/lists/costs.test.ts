@@ -126,6 +126,8 @@ const LISTS = {
     queries: () => [
       ...each('external_id', ['call_1', 'unknown']),
       ...each('tool', ['crm.query', 'unknown']),
+      { agent_name: 'nobody' },
+      { would_refuse: 'true' },
       ...each('decision', ['PERMITTED', 'DENIED', 'OBSERVED']),
       ...each('scope', ['READ:crm', 'READ:crm:payroll']),
       ...each('resource', ['crm', 'Payroll.csv', 'revenue/payroll', '/']),
@@ -148,6 +150,8 @@ const LISTS = {
     isUnfilteredCheap: (who) => !/much|large root|large parent|verifier|auditor/.test(who),
     queries: () => [
       { tool: 'unknown' },
+      { agent_name: 'nobody' },
+      { would_refuse: 'true' },
       { decision: 'DENIED' },
       { scope: 'READ:crm:payroll' },
       { since: beforeLate, group_by: 'agent_name' },

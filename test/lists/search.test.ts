@@ -205,3 +205,22 @@ test('calls are found by a part of what they touched, by those who may read them
   await succeeding(order(oracle.admin, 'seal', agent));
   expect(await calls('payroll', oracle.admin)).toEqual([]);
 });
+
+test("an agent's calls are found by its name through the index, whatever the name looks like", async () => {
+  const monitor = await signer(oracle.admin, ['monitor']);
+  const owner = await register(oracle.admin, { principal: 'user://example.com/team/Zo%C3%AB/' });
+  const top = await owner.open();
+  // With these before them, a walk does not reach the wanted calls first.
+  const filler = await top.spawn({ name: 'filler' });
+  for (let count = 0; count < 12; count++) await succeeding(monitor.gate(filler));
+  const names = ['Ünï/côde #1', '100%41', 'reader-2-0a1b2c3d', randomUUID(), `${randomUUID()}-1-0a1b2c3d`];
+  const children = await Promise.all([...names, undefined].map((name) => top.spawn({ name })));
+  for (const agent of [top, ...children]) {
+    const { id } = await succeeding(monitor.gate(agent));
+    const { agent_name } = await succeeding(owner.get(`/v1/actions/${id}`));
+    const { items } = await succeeding(
+      owner.get(`/v1/actions?${new URLSearchParams({ agent_name })}&limit=2`),
+    );
+    expect([agent_name, items.map((item) => item.id)]).toEqual([agent_name, [id]]);
+  }
+});

@@ -55,12 +55,14 @@ CREATE INDEX "actions_by_monitor" ON "actions" (uuid_hash_extended("monitor_id",
 
 -- The keys under which an action is found. A search passes null for what it leaves open, and wants all of its keys.
 -- Keys are hashes, so a value of any length fits in an index entry. A search still compares the values themselves.
-CREATE FUNCTION "action_keys"("principal" UUID, "chain" UUID, "decision" TEXT, "tool" TEXT, "scope" TEXT, "external_id" TEXT)
+CREATE FUNCTION "action_keys"(
+  "principal" UUID, "chain" UUID, "decision" TEXT, "tool" TEXT, "scope" TEXT, "external_id" TEXT, "would_refuse" BOOLEAN DEFAULT false)
 RETURNS INTEGER[] LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
   "keys" INTEGER[] := array_remove(ARRAY[
     hashtext('principal ' || "principal"::text), hashtext('chain ' || "chain"::text), hashtext('decision ' || "decision"),
-    hashtext('tool ' || "tool"), hashtext('id ' || "external_id")], NULL);
+    hashtext('tool ' || "tool"), hashtext('id ' || "external_id"),
+    CASE WHEN "would_refuse" THEN hashtext('would refuse') END], NULL);
   "token" TEXT;
   "segments" TEXT[];
 BEGIN
@@ -85,7 +87,7 @@ END $$;
 -- One index serves every combination of filters. A call only appends to its pending list, which is kept short
 -- because every search reads it.
 CREATE INDEX "actions_by_keys" ON "actions"
-  USING gin ("action_keys"("root_principal_id", "chain_id", "decision", "tool", "scope", "external_id"))
+  USING gin ("action_keys"("root_principal_id", "chain_id", "decision", "tool", "scope", "external_id", "would_refuse" IS NOT NULL))
   WITH (gin_pending_list_limit = 64);
 
 CREATE TABLE "evidence" (

@@ -1,7 +1,7 @@
 // Conditions on `agents` that the index agents_by_words serves.
 import type { Fragment } from 'postgres';
 import type { Sql } from '../../platform/database/database.ts';
-import { namesOf, TypedName } from '../lists/names.ts';
+import { lastPartOf, namesOf, TypedName } from '../lists/names.ts';
 import { principalsCalled } from '../principals/principal-list.ts';
 
 /** Whether the agent goes by `q`, or has its words in its name or purpose. */
@@ -27,6 +27,18 @@ export function agentsCalled(sql: Sql, typed: string): { ids: Fragment; includes
       union all select id from agents where ${isLabelledRoot} and not (${isCalled})`,
     includes: (id) => sql`(select (${isCalled}) or (${isLabelledRoot}) from agents where agents.id = ${id})`,
   };
+}
+
+/** A query for ids. It has every agent to which `agentNameOf` gives this name, and may have others. */
+export function agentsMaybeNamed(sql: Sql, name: string): Fragment {
+  // A root's name is its whole URI. A child's is the end of its URI, where it is escaped.
+  const ends = sql`array[${lastPartOf(sql, sql`${name}::text`)}, ${encodeURIComponent(name)}::text]`;
+  return sql`
+    select id from agents where ${indexedWords(sql)} @@ (
+      select search_query('{}', array_agg(key)) from unnest(${ends}) as ending, search_fold(ending) as folded,
+        unnest(search_names(null, folded) || ('=' || left(folded, 200))) as key
+      where key is not null)
+    offset 0`;
 }
 
 function matches(sql: Sql, q: string, words: Fragment): Fragment {

@@ -6,7 +6,7 @@ import type { Row } from '../schema/rows.ts';
 import { Listing, type ListingSpec, type Source } from '../sql/listing.ts';
 import { indexedForm, isOrderedBetween, orderAt } from './action-indexes.ts';
 import { actionColumns, type ActionRecord } from './action-record.ts';
-import { countUpTo, GROWTH, hasKeys, isWanted, periodOf, type ActionSearch } from './action-search.ts';
+import { countUpTo, GROWTH, isWanted, lookupsOf, periodOf, type ActionSearch } from './action-search.ts';
 
 /** The last action that was read. */
 export interface ActionCursor {
@@ -24,7 +24,7 @@ export interface ActionBatch {
 type Walk = (listing: Listing<'actions'>) => Promise<Source[]>;
 
 /**
- * One batch, in order of time. A walk soon fills it if matches are common, and the index of keys if they are rare.
+ * One batch, in order of time. A walk soon fills it if matches are common, and a lookup if they are rare.
  * They take turns, each time reading further, so the batch costs a small multiple of the quickest way.
  */
 export async function readActionBatch(
@@ -38,8 +38,8 @@ export async function readActionBatch(
   const batch = new Listing(sql, { ...spec, filter, count });
   const rowsOf = (sources: Source[]): Promise<ActionRecord[]> => batch.project(sources, actionColumns(sql));
   const { own, named } = walksOf(sql, search);
-  const keyed = hasKeys(sql, search);
-  if (!named && !keyed) return rowsOf(await own(batch));
+  const lookups = lookupsOf(sql, search);
+  if (!named && lookups.length === 0) return rowsOf(await own(batch));
 
   for (let size = 2 * count; ; size *= GROWTH) {
     for (const walk of named ? [own, named] : [own]) {
@@ -47,8 +47,8 @@ export async function readActionBatch(
       const { walked, ids } = await sift(sql, sources, size, filter, wanted);
       if (walked < size || ids.length === count) return rowsOf([batch.among(sql`id = any (${ids}::uuid[])`)]);
     }
-    if (keyed && (await countUpTo(sql, sql`select from actions where ${keyed}`, size)) < size) {
-      return rowsOf([batch.among(keyed)]);
+    for (const { rows, condition } of lookups) {
+      if ((await countUpTo(sql, rows, size)) < size) return rowsOf([batch.among(condition)]);
     }
   }
 }

@@ -2,8 +2,10 @@
 import type { Fragment } from 'postgres';
 import { ADAPTER_SUFFIX, stemsOf, type ActionFilter } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
+import { agentsMaybeNamed } from '../agents/agent-words.ts';
 import { isWithin, type Reach } from '../lists/reach.ts';
 import { allOf } from '../sql/listing.ts';
+import { indexedForm, isUnder } from './action-indexes.ts';
 
 export interface ActionSearch {
   filter: Omit<ActionFilter, 'root_principal'> & { principalId?: string };
@@ -47,24 +49,54 @@ export function belongsTo(sql: Sql, reach: Reach): Fragment {
   return isWithin(sql, reach, sql`agent_id`);
 }
 
-/** A condition that the index `actions_by_keys` serves. Undefined if the filter has nothing that only it knows. */
-export function hasKeys(sql: Sql, { filter, reaches, monitorId, named }: ActionSearch): Fragment | undefined {
+/** A way to the wanted calls, and to others too, through an index that has no order. */
+export interface Lookup {
+  condition: Fragment;
+  /** The same calls. It has an empty row for each key without one, so that counting rows counts all the work. */
+  rows: Fragment;
+}
+
+export function lookupsOf(sql: Sql, search: ActionSearch): Lookup[] {
+  const [keyed, name] = [hasKeys(sql, search), search.filter.agent_name];
+  return [
+    ...(keyed ? [{ condition: keyed, rows: sql`select * from actions where ${keyed} offset 0` }] : []),
+    ...(name === undefined ? [] : [byAgentName(sql, name)]),
+  ];
+}
+
+/** Undefined if the filter has nothing that only the index `actions_by_keys` knows. */
+function hasKeys(sql: Sql, { filter, reaches, monitorId, named }: ActionSearch): Fragment | undefined {
   const { tool, decision, scope, resource, external_id } = filter;
-  if ((tool ?? decision ?? scope ?? resource ?? external_id) === undefined) return undefined;
+  const wouldRefuse = filter.would_refuse === 'true';
+  if ((tool ?? decision ?? scope ?? resource ?? external_id) === undefined && !wouldRefuse) return undefined;
   const tokens = [scope, resource && pathOf(resource)].filter((token) => token !== undefined);
   const { place } = named ?? (reaches.length === 1 && !monitorId ? reaches[0] : undefined) ?? {};
   // The subquery hides the keys from the planner, which would otherwise read the whole table for a common one.
   return sql`
-    action_keys(root_principal_id, chain_id, decision, tool, scope, external_id) @> (select action_keys(
+    ${indexedKeys(sql)} @> (select action_keys(
       ${place?.rootPrincipalId ?? null}::uuid, ${place?.path[0] ?? null}::uuid, ${decision ?? null}::text,
-      ${tool ?? null}::text, ${tokens.join('\n')}::text, ${external_id ?? null}::text))`;
+      ${tool ?? null}::text, ${tokens.join('\n')}::text, ${external_id ?? null}::text, ${wouldRefuse}::boolean))`;
 }
 
 export function hasExternalId(sql: Sql, externalId: string): Fragment {
   return sql`
-    action_keys(root_principal_id, chain_id, decision, tool, scope, external_id)
-      @> (select action_keys(null, null, null, null, null, ${externalId}::text))
+    ${indexedKeys(sql)} @> (select action_keys(null, null, null, null, null, ${externalId}::text))
     and coalesce(external_id = ${externalId}, false)`;
+}
+
+function indexedKeys(sql: Sql): Fragment {
+  return sql`action_keys(root_principal_id, chain_id, decision, tool, scope, external_id, would_refuse is not null)`;
+}
+
+function byAgentName(sql: Sql, name: string): Lookup {
+  const { key } = indexedForm(sql);
+  const agents = agentsMaybeNamed(sql, name);
+  return {
+    condition: sql`${key(sql`agent_id`)} = any (array(select ${key(sql`id`)} from (${agents}) as named))`,
+    rows: sql`
+      select found.* from (${agents}) as named left join lateral (
+        select * from actions where ${isUnder(sql, sql`agent_id`, sql`named.id`)} offset 0) as found on true`,
+  };
 }
 
 /** The filter's times, in milliseconds. Both are always given, so that one plan suits every query. */

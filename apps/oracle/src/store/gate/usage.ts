@@ -7,7 +7,7 @@ import type { Reach } from '../lists/reach.ts';
 import { isHidden } from '../lists/seals.ts';
 import { indexedForm, isOrderedBetween, isUnder, orderAt } from './action-indexes.ts';
 import { withPresentCost } from './action-record.ts';
-import { belongsTo, countUpTo, GROWTH, hasKeys, isWanted, periodOf } from './action-search.ts';
+import { belongsTo, countUpTo, GROWTH, isWanted, lookupsOf, periodOf } from './action-search.ts';
 import type { ActionSearch } from './action-search.ts';
 
 const FIRST_COUNT = 25;
@@ -116,11 +116,10 @@ function waysOf(sql: Sql, search: ActionSearch): Fragment[] {
     })
     .reduce((all, next) => sql`${all} union all ${next}`);
   const wider = [...(named ? [named] : []), ...reaches.flatMap(around)];
-  const keyed = hasKeys(sql, search);
   return [
     own,
     ...wider.map((reach) => rowsWithin(sql, reach, period)),
-    ...(keyed ? [sql`select * from actions where ${keyed} offset 0`] : []),
+    ...lookupsOf(sql, search).map(({ rows }) => rows),
   ];
 }
 

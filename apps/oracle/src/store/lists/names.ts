@@ -41,6 +41,6 @@ export function namesOf(sql: Sql, uri: Fragment): Fragment {
   return sql`search_names(id, search_fold(${lastPartOf(sql, uri)}))`;
 }
 
-function lastPartOf(sql: Sql, uri: Fragment): Fragment {
+export function lastPartOf(sql: Sql, uri: Fragment): Fragment {
   return sql`regexp_replace(rtrim(${uri}, '/#'), '^.*[/#]', '')`;
 }
