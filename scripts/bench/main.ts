@@ -6,6 +6,7 @@ import { inArena } from './arena.ts';
 import { calls } from './calls.ts';
 import { cpu } from './cpu.ts';
 import { declaration } from './declaration.ts';
+import { flatness } from './flatness.ts';
 import { floods } from './floods.ts';
 import { history } from './history.ts';
 import { memory } from './memory.ts';
@@ -13,7 +14,7 @@ import { offline } from './offline.ts';
 import { hasOpenFga } from './openfga.ts';
 import { commandIn } from './oracle.ts';
 import { revocation } from './revocation.ts';
-import { scale } from './scale.ts';
+import { scale, standing } from './scale.ts';
 import { storage } from './storage.ts';
 import { throughput } from './throughput.ts';
 import { vaultVersion } from './vault.ts';
@@ -25,10 +26,12 @@ const BENCHMARKS = new Map(
     calls,
     declaration,
     revocation,
+    flatness,
     floods,
     history,
     offline,
     scale,
+    standing,
     storage,
     memory,
   }),

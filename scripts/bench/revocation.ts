@@ -81,11 +81,6 @@ function reportGoals([small, medium, large]: Measured[]): void {
     refused(medium, 'Vault') / refused(medium, 'Oracle'),
     { atLeast: 1000 },
   );
-  goal(
-    'Time to refusal, largest tree against smallest',
-    refused(large, 'Oracle') / refused(small, 'Oracle'),
-    { atMost: 2 },
-  );
   goal('Recorded per second, against Vault', rate(medium, 'Oracle') / rate(medium, 'Vault'), { atLeast: 20 });
   goal('Recorded per second, against Earlier', rate(medium, 'Oracle') / rate(medium, 'Earlier'), {
     atLeast: 1,

@@ -19,7 +19,7 @@ interface Tree<Node> {
 }
 
 /** Three levels below the top, each wider than the last by the same factor. */
-async function grow<Node>(
+export async function grow<Node>(
   top: Node,
   size: number,
   spawn: (parent: Node) => Promise<Node>,
@@ -90,6 +90,6 @@ export async function revokeRelations(openFga: OpenFga, size: number): Promise<R
   return { refusedMs };
 }
 
-async function mustRefuse(isAllowed: Promise<boolean>): Promise<void> {
+export async function mustRefuse(isAllowed: Promise<boolean>): Promise<void> {
   if (await isAllowed) throw new Error('A leaf was allowed after the revocation had answered.');
 }
