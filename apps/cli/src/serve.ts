@@ -1,9 +1,13 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { progressBar } from '#coherence';
 import { Settings, startOracle, type RunningOracle } from '#oracle';
 import { interruption } from './shared/interruption.ts';
 
 export async function serve(): Promise<void> {
+  // While the heap is small, V8 takes a request's rows for long-lived, and from then on makes them where only a full
+  // collection frees them. That makes every other collection five times as slow.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const settings = new Settings(process.env);
   const signal = interruption();
   try {

@@ -47,6 +47,7 @@ export class ChainsController {
     description: 'A parent that holds its own key prepares the spawn first, and sends the signed draft here.',
     callers: ['agent'],
     answers: { 201: SpawnedAgent },
+    frequent: true,
   })
   spawnAgent(
     @Caller() caller: AgentCaller,

@@ -18,6 +18,7 @@ export class ProofsController {
       'An agent with terms that only the gate enforces gets a no, with the code `GATE_REQUIRED`.',
     callers: ['principal', 'agent'],
     answers: { 200: CheckResult },
+    frequent: true,
     takesNoLock: true,
   })
   check(
@@ -34,6 +35,7 @@ export class ProofsController {
     description: 'A JWT that lives ten seconds at most, and verifies offline against the JWKS.',
     callers: ['agent'],
     answers: { 200: IssuedProof },
+    frequent: true,
     takesNoLock: true,
   })
   issueProof(

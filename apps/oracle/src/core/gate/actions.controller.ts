@@ -42,6 +42,7 @@ export class ActionsController {
       'With `observe`, the 200 is no permit, and says what the gate would have refused.',
     callers: ['monitor'],
     answers: { 200: GateAnswer },
+    frequent: true,
   })
   passGate(
     @Caller() caller: PrincipalCaller,

@@ -21,6 +21,7 @@ export class TasksController {
     // A dispute stops an agent, so a flood of gate calls must not shut it out.
     rateLimit: 'own',
     answers: { 201: AcceptedTuple },
+    frequent: true,
   })
   submitTuple(
     @Caller() caller: PrincipalCaller,

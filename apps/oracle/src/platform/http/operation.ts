@@ -1,5 +1,6 @@
-import { applyDecorators, HttpCode, Param, SetMetadata, UseInterceptors } from '@nestjs/common';
+import { applyDecorators, HttpCode, Param, Res, SetMetadata, UseInterceptors } from '@nestjs/common';
 import { ApiExtension, ApiHeader, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
 import { Id, ProblemDocument, type Role } from '#protocol/wire';
 import type { Lane } from './load-shedder.ts';
@@ -26,6 +27,8 @@ export interface OperationSpec {
   lane?: Lane;
   /** A POST that only reads, and so need not queue behind its owner's writes. */
   takesNoLock?: true;
+  /** Agents call it all the time. See `sendsItself`. */
+  frequent?: true;
   /** Its handler returns a `Versioned` answer. */
   versioned?: true;
   /** Its handler takes a `@Precondition()`. */
@@ -64,6 +67,8 @@ export function Operation(spec: OperationSpec): MethodDecorator {
   const description = spec.description ? `${spec.description}\n\n${who}` : who;
   const security = callers === 'anyone' ? [] : schemesFor(callers);
   return applyDecorators(
+    // First, since the others describe the function that it puts in place.
+    ...(spec.frequent ? [sendsItself] : []),
     SetMetadata(OPERATION, spec),
     HttpCode(Number(Object.keys(answers)[0])),
     ApiTags(tag),
@@ -84,6 +89,21 @@ export function Operation(spec: OperationSpec): MethodDecorator {
 export function PathId(): ParameterDecorator {
   return Param('id', { schema: Id });
 }
+
+/**
+ * Nest keeps each answer that it sends, and its request, in a WeakMap until the next full collection. Every collection
+ * before that one copies them, which costs a check a tenth of its time. So this hands the answer to Fastify directly.
+ */
+const sendsItself: MethodDecorator = (controller, name, descriptor: PropertyDescriptor) => {
+  const handler: (...args: unknown[]) => unknown = descriptor.value;
+  Res()(controller, name, handler.length);
+  async function send(this: unknown, ...args: unknown[]): Promise<void> {
+    const reply = args.pop() as FastifyReply;
+    void reply.send(await handler.apply(this, args));
+  }
+  // Nest finds a handler's parameters by its name.
+  descriptor.value = Object.defineProperty(send, 'name', { value: name });
+};
 
 function schemesFor(callers: readonly CallerKind[]): Record<string, string[]>[] {
   return callers.includes('agent') ? [{ bearer: [] }, { dpop: [] }] : [{ bearer: [] }];
