@@ -42,7 +42,7 @@ async function expectTheSameEverywhere(through: (url: string) => Promise<string>
     (await prisma.query({ text: SHOW })).rows,
   ];
   await migrator.connect();
-  await migrator.query(connector.begin);
+  await migrator.query(connector.opening);
   answers.push((await migrator.query(SHOW)).rows);
   await migrator.query('commit');
   expect(answers.map(([row]) => row.shown)).toEqual(Array(5).fill(EXPECTED));

@@ -13,8 +13,10 @@ const requestTo = (url, body?) => ({
   params: {},
   body,
 });
-const atOnce = (whose, url, body?) =>
-  workloadOf({ answers: {} }, requestTo(url, body), 'ordinary', whose, light).atOnce;
+const atOnce = (whose, url, body?) => {
+  const request = requestTo(url, body);
+  return workloadOf({ answers: {} }, request, 'ordinary', whose, [light, subjectOfRequest(request)]).atOnce;
+};
 const about = (id) => ({ subject: { type: 'agent', id } });
 
 test.each([

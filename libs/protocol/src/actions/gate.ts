@@ -1,6 +1,6 @@
 import type { Lineage } from '../authority/lineage.ts';
 import { tooManyMarks } from '../authority/marks.ts';
-import { standingOf, type Standing } from '../authority/standing.ts';
+import type { Standing } from '../authority/standing.ts';
 import { refusalOfToken, type TokenClaims } from '../decisions/monitor-tokens.ts';
 import { refusalOfProof } from '../decisions/proofs.ts';
 import type { Person } from '../identity/same-person.ts';
@@ -17,6 +17,8 @@ import { ownChainRefusal } from './eligibility.ts';
 /** What a monitor states, and what the store knows of it. */
 export interface GateFacts {
   zone: string;
+  /** Of the lineage that the call is judged by. */
+  standing: Standing;
   monitor: string;
   monitorPrincipal: Person;
   claims: ProofClaims | TokenClaims;
@@ -39,7 +41,7 @@ export function gateRefusal(lineage: Lineage, facts: GateFacts): Refusal | undef
   if (ownChain) return ownChain;
   // Checked before the agent's authority, because the monitor must learn that the call may already have run.
   if (facts.dctWasSpent) return DCT_REPLAYED;
-  const proofRefusal = refusalOfClaims(standingOf(lineage), facts, call.scope, lineage.now);
+  const proofRefusal = refusalOfClaims(facts, call.scope, lineage.now);
   if (proofRefusal && proofRefusal.code !== 'SCOPE_CONTAINMENT_FAILURE') return proofRefusal;
   return (
     presentedDctRefusal(lineage, facts) ??
@@ -52,16 +54,12 @@ export function gateRefusal(lineage: Lineage, facts: GateFacts): Refusal | undef
 
 /** Whether this monitor may gate any call of the agent now. */
 export function mayGate(lineage: Lineage, facts: GateFacts): boolean {
-  return (
-    !ownChainRefusal(facts.monitorPrincipal, lineage) &&
-    !refusalOfClaims(standingOf(lineage), facts, [], lineage.now)
-  );
+  return !ownChainRefusal(facts.monitorPrincipal, lineage) && !refusalOfClaims(facts, [], lineage.now);
 }
 
 /** Whether the proof or token is good, and its agent may act on `scope`. */
 export function refusalOfClaims(
-  standing: Standing,
-  { zone, monitor, claims }: GateFacts,
+  { zone, standing, monitor, claims }: GateFacts,
   scope: Scope,
   now: number,
 ): Refusal | undefined {

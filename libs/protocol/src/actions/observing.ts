@@ -1,7 +1,7 @@
 import { withOnlyAdminTerms } from '../authority/admin-terms.ts';
 import type { Lineage } from '../authority/lineage.ts';
 import { tooManyMarks } from '../authority/marks.ts';
-import { standingOf, type Standing } from '../authority/standing.ts';
+import type { Standing } from '../authority/standing.ts';
 import { intersect, uncovered, type Scope } from '../scopes/algebra.ts';
 import type { Refusal } from '../wire/refusal.ts';
 import { budgetRefusal } from './budget.ts';
@@ -16,13 +16,12 @@ import { refusalOfClaims, type GateFacts } from './gate.ts';
  * kept. Each ground is tested by itself, and not picked from `gateRefusal`, whose first refusal could hide a graver one.
  */
 export function observedCallRefusal(lineage: Lineage, facts: GateFacts): Refusal | undefined {
-  const standing = standingOf(lineage);
   return (
     ownChainRefusal(facts.monitorPrincipal, lineage) ??
     (facts.dctWasSpent ? DCT_REPLAYED : undefined) ??
     // With no scope, this asks only whether the proof is good and the agent has any authority.
-    refusalOfClaims(standing, facts, [], lineage.now) ??
-    withdrawnScopeRefusal(standing, facts.call.scope) ??
+    refusalOfClaims(facts, [], lineage.now) ??
+    withdrawnScopeRefusal(facts.standing, facts.call.scope) ??
     termsRefusal(withOnlyAdminTerms(lineage), facts.call) ??
     tooManyMarks(lineage, facts.gains) ??
     budgetRefusal(lineage, observedCharges(facts.charges), facts.readings)

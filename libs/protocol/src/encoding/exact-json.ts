@@ -7,7 +7,7 @@ const LEXEME = /"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?|-?\d[\d.eE+-]*/g;
 const MANY_DIGITS = /\d{16}/;
 
 /** Carries long integers as marked strings through code that would round them, such as `JSON.parse`. */
-export class LongIntegers {
+class LongIntegers {
   // Random, so that no text of a caller's can pass for one.
   readonly #mark = bytesToHex(randomBytes(16));
 

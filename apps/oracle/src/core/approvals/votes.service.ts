@@ -125,7 +125,7 @@ export class VotesService {
     if (disabled) throw unauthenticated('disabled', 'This principal has just been disabled.');
     const bytes = approvalSigningBytes(record.statement, unsigned.approver);
     if (request.signature === undefined) {
-      const value = await signEs256(this.vault.privateKey('approval', approvalKey), bytes);
+      const value = signEs256(this.vault.privateKey('approval', approvalKey), bytes);
       return {
         ...unsigned,
         signature: { algorithm: 'ES256', key: approvalKey.publicKey, key_custody: 'oracle', value },

@@ -7,6 +7,9 @@ import type { Place } from '../../store/sql/place.ts';
 import { readDueWalks, type Walk } from '../../store/events/walks.ts';
 import { advancedBy, saveWalks } from './walk-progress.ts';
 
+/** PostgreSQL stores one part of a batch while the next is signed, and requests get their turn in between. */
+const AGENTS_IN_A_PART = 40;
+
 /** One batch for all the events that are due on `top`. Returns what `Propagation.advance` does. */
 export async function walkTogether(
   tx: Transaction,
@@ -19,7 +22,10 @@ export async function walkTogether(
   const events = due.filter((event) => event.cursor.at(-1) === cursor.at(-1));
   const which = events.some(terminatesDescendants) ? 'unterminated' : 'living';
   const batch = await loadDescendants(tx.sql, top, cursor, which);
-  for (const lineage of batch.lineages) bringUpToDate(tx, lineage);
+  for (const [index, lineage] of batch.lineages.entries()) {
+    if (index > 0 && index % AGENTS_IN_A_PART === 0) await tx.sendEarly();
+    bringUpToDate(tx, lineage);
+  }
 
   const advanced = events.map((event) => advancedBy(batch, event, tx.affected.take(event.id)));
   saveWalks(tx, advanced, ({ deadline }) => deadline.getTime());

@@ -9,7 +9,6 @@ import {
   subjectOf,
   tierOf,
   toPoints,
-  type Standing,
 } from '#protocol/authority';
 import { provenanceUri, rfc3339, type Agent } from '#protocol/wire';
 import type { IntentRecord } from '../../store/lineage/intent-record.ts';
@@ -23,13 +22,9 @@ export function shownIntentId(agent: AgentRecord): string | null {
   return agent.intentId ?? agent.heldIntentId;
 }
 
-export function agentView(
-  zone: string,
-  lineage: AgentLineage,
-  intent: IntentRecord | undefined,
-  standing: Standing = standingOf(lineage),
-): Agent {
+export function agentView(zone: string, lineage: AgentLineage, intent: IntentRecord | undefined): Agent {
   const agent = subjectOf(lineage);
+  const standing = standingOf(lineage);
   const { status } = standing;
   const hasEnded = status === 'terminated';
   const provenance_ref = provenanceUri(zone, agent.id);

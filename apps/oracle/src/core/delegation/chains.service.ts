@@ -132,13 +132,10 @@ export class ChainsService {
     const { chainKey: publicKey, sealedKey, eBase, risk } = principal;
     const issuance = this.signer.issuance(request.id ?? uuid(), publicKey, tx.now);
     const ttl_seconds = serviceId ? delegatedTtl(request.ttl_seconds, tx.policy) : request.ttl_seconds;
-    const link = await this.signer.signForBoth(
-      rootLink({ ...request, ttl_seconds }, opener, tx.policy, issuance),
-      {
-        publicKey,
-        sealedKey,
-      },
-    );
+    const link = this.signer.signForBoth(rootLink({ ...request, ttl_seconds }, opener, tx.policy, issuance), {
+      publicKey,
+      sealedKey,
+    });
     const trust = { eBase, risk, lineage: 'persistent' } as const;
     const root = newborn(tx, {
       link,

@@ -26,38 +26,27 @@ export class EntrySigner {
   }
 
   /** For a delegator whose key the Oracle holds. */
-  signForBoth(link: Link<UnsignedEntry>, delegator: HeldKey): Promise<Link> {
+  signForBoth(link: Link<UnsignedEntry>, delegator: HeldKey): Link {
     const bytes = entrySigningBytes(link.entry);
     return this.cosign(link, bytes, signEs256(this.vault.privateKey('delegator', delegator), bytes));
   }
 
   /** Undefined if the delegator's signature does not verify. */
-  async countersign(
-    link: Link<UnsignedEntry>,
-    delegator: EcPublicKey,
-    encoded: string,
-  ): Promise<Link | undefined> {
+  countersign(link: Link<UnsignedEntry>, delegator: EcPublicKey, encoded: string): Link | undefined {
     const bytes = entrySigningBytes(link.entry);
     const signature = decodeSignature(encoded);
     if (!signature || !verifyEs256(delegator, bytes, signature)) return undefined;
     return this.cosign(link, bytes, encodeLowS(signature));
   }
 
-  private async cosign(
+  private cosign(
     { entry, context }: Link<UnsignedEntry>,
     bytes: Uint8Array,
-    byDelegator: string | Promise<string>,
-  ): Promise<Link> {
-    const [delegator_signature, oracle_signature] = await Promise.all([
-      byDelegator,
-      this.signAsOracle(entry, bytes),
-    ]);
-    return { entry: { ...entry, signatures: { delegator_signature, oracle_signature } }, context };
-  }
-
-  private async signAsOracle(entry: UnsignedEntry, bytes: Uint8Array): Promise<string> {
+    delegator_signature: string,
+  ): Link {
     const key = this.keyring.find('chain', entry.oracle_key_id);
     if (!key) throw new Error(`The entry names the chain key ${entry.oracle_key_id}, which may not sign.`);
-    return signEs256(key.privateKey, bytes);
+    const oracle_signature = signEs256(key.privateKey, bytes);
+    return { entry: { ...entry, signatures: { delegator_signature, oracle_signature } }, context };
   }
 }

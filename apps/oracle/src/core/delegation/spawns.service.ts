@@ -64,7 +64,7 @@ interface Spawning {
   plan: SpawnPlan;
   requestHash: string | null;
   /** Gives the entry both signatures. Only this step depends on whether the parent holds its own key. */
-  sign(sponsorship: Sponsorship, now: number): Promise<Link | Refusal>;
+  sign(sponsorship: Sponsorship, now: number): Link | Refusal;
 }
 
 /** TA §11.1. */
@@ -143,11 +143,7 @@ export class SpawnsService {
     });
   }
 
-  private async countersign(
-    sponsorship: Sponsorship,
-    draft: Draft,
-    signature: string,
-  ): Promise<Link | Refusal> {
+  private countersign(sponsorship: Sponsorship, draft: Draft, signature: string): Link | Refusal {
     const { lineage } = sponsorship;
     if (lineage.now > secondsAfter(draft.issuedAt, DRAFT_SECONDS)) {
       throw conflict('draft_expired', `A draft lives ${DRAFT_SECONDS} seconds. Prepare the spawn again.`);
@@ -160,7 +156,7 @@ export class SpawnsService {
       throw conflict('draft_stale', 'Your intent or lifetime has changed since. Prepare the spawn again.');
     }
     const detail = 'Sign the decoded signing_input with your own key: ES256, raw r‖s, in unpadded base64url.';
-    const signed = await this.signer.countersign(link, subjectOf(lineage).publicKey, signature);
+    const signed = this.signer.countersign(link, subjectOf(lineage).publicKey, signature);
     return signed ?? spawnDenied('invalid_signature', detail);
   }
 
@@ -184,7 +180,7 @@ export class SpawnsService {
     const { request, sealedKey } = plan;
     const sponsorship = await sponsorshipOf(tx.sql, tx.zone, lineage, plan);
     if ('code' in sponsorship) return recordRefusedSpawn(tx, lineage, request, sponsorship);
-    const link = await sign(sponsorship, tx.now);
+    const link = sign(sponsorship, tx.now);
     if ('code' in link) return recordRefusedSpawn(tx, lineage, request, link);
 
     const { parent } = sponsorship;

@@ -8,7 +8,7 @@ import {
   mayGate,
   subjectOf,
 } from '#protocol/authority';
-import type { Call, GateFacts, StatedCall } from '#protocol/authority';
+import type { Call, GateFacts, Standing, StatedCall } from '#protocol/authority';
 import { wholeCost, type ActionDctTuple, type GateRequest } from '#protocol/wire';
 import type { Sql } from '../../platform/database/database.ts';
 import type { Transaction } from '../../store/commit/transaction.ts';
@@ -47,6 +47,7 @@ export interface Ahead {
 export interface Known {
   call: Call;
   meters: ReadMeters;
+  standing: Standing;
   /** Null if what came with the call is not the Oracle's. */
   dct?: ActionDctTuple | null;
   /** No DCT is valid under a contract that a narrowing has superseded, even if the ledger has yet to say so. */
@@ -81,7 +82,7 @@ export class CallFacts {
     tx: Transaction,
     lineage: AgentLineage,
     arrival: Arrival,
-    { call, meters, dct, isContractBehind }: Known,
+    { call, meters, standing, dct, isContractBehind }: Known,
   ): Promise<{ facts: GateFacts; flow: Attempt['flow'] }> {
     const { monitor, presented, cost, flow } = arrival;
     const charges = chargesFor(lineage, countedCost(call.tool, cost));
@@ -92,6 +93,7 @@ export class CallFacts {
     const carried = Object.keys(call.atGate?.carried ?? {});
     const facts = {
       zone: tx.zone,
+      standing,
       monitor: monitor.party.principal,
       monitorPrincipal: monitor,
       claims: claimsOf(presented, lineage),

@@ -5,6 +5,7 @@ import {
   subjectOf,
   type Call,
   type Charge,
+  type Standing,
 } from '#protocol/authority';
 import { citationsOf, digestOf, policiesHolding, rfc3339, secondsAfter } from '#protocol/wire';
 import type {
@@ -51,12 +52,13 @@ export interface Attempt extends Salted {
 }
 
 export interface Permit {
+  standing: Standing;
   dct: ActionDctTuple | undefined;
   charges: readonly Charge[];
   approval: ApprovalRecord | null;
 }
 
-export interface Observed extends Omit<Permit, 'dct'> {
+export interface Observed extends Omit<Permit, 'standing' | 'dct'> {
   wouldRefuse: Refusal | null;
 }
 
@@ -96,7 +98,7 @@ export function recordPermit(
   const { id, monitor, call } = attempt;
   const dct = permit.dct
     ? { tuple: permit.dct, digest: digestOf(permit.dct) }
-    : issueActionDct(tx, lineage, call, monitor.party.principal);
+    : issueActionDct(tx, lineage, call, { audience: monitor.party.principal, standing: permit.standing });
   const { evidence_terms, evidence_due_at } = evidenceDue(tx, lineage);
   const gate = tx.ledger.system(
     'action.permitted',

@@ -18,7 +18,7 @@ import {
   unmeteredBy,
   withOnlyAdminTerms,
   type GateFacts,
-  type StatedCall,
+  type Standing,
 } from '#protocol/authority';
 import { policiesHolding } from '#protocol/wire';
 import type {
@@ -81,7 +81,9 @@ interface Asked extends Arrival {
 }
 
 /** What chooses a call's locks, and is used again to decide on it. */
-interface Footing {
+interface Footing extends Ahead {
+  earlier: ActionRecord | undefined;
+  standing: Standing;
   /** Who must approve this call. */
   requirements: Requirement[];
   isContractBehind: boolean;
@@ -90,8 +92,6 @@ interface Footing {
 }
 
 type Found = [Ahead, earlier: ActionRecord | undefined];
-
-type FootingIn = (lineage: AgentLineage, found: Found) => Footing;
 
 const WOULD_ASK: Refusal = {
   code: 'APPROVAL_REQUIRED',
@@ -122,20 +122,17 @@ export class GateService {
     const read = await readPresented(this.proofs, this.vault, monitor, request);
     if ('refusal' in read) return this.refuseUnknown(statedBy(monitor, request), read.refusal);
     const asked = this.askedIn(request, await this.facts.arrival(monitor, request, read.presented));
-    const footingIn = onceEach((lineage, [{ call }]) => footingOf(lineage, call, asked.isObserved));
-    return this.store.writeAgent(
+    return this.store.writeAgent<GateAnswer | Problem, Found, Footing>(
       {
         locks: treeLock(asked.place, 'shared'),
-        escalation: {
-          when: (lineage, found: Found) => footingIn(lineage, found).changesAgent,
-          to: agentLock(asked.place),
-        },
+        escalation: { when: (_, { changesAgent }) => changesAgent, to: agentLock(asked.place) },
         author: monitor,
         groupable: true,
         readAhead: (sql) => Promise.all([this.facts.readAhead(sql, asked), earlierAttempt(sql, asked)]),
+        assess: (lineage, found) => footingOf(lineage, found, asked.isObserved),
       },
       read.presented.sub,
-      (tx, lineage, found) => this.decide(tx, lineage, asked, footingIn(lineage, found), found),
+      (tx, lineage, footing) => this.decide(tx, lineage, asked, footing),
     );
   }
 
@@ -152,7 +149,8 @@ export class GateService {
     };
     return this.store.writeAgent(write, claims.sub, async (tx, lineage, { call, meters }) => {
       const salted = this.salting.fresh(call);
-      const { facts, flow } = await this.facts.gather(tx, lineage, arrival, { call: salted.call, meters });
+      const known = { call: salted.call, meters, standing: standingOf(lineage) };
+      const { facts, flow } = await this.facts.gather(tx, lineage, arrival, known);
       const observed = { ...arrival, ...salted, flow, id: uuid(), requestHash: null };
       const refusal = wouldRefuse(lineage, facts, 0);
       // This refuses the monitor and not the call, so nothing is recorded in the agent's tree.
@@ -203,8 +201,7 @@ export class GateService {
     tx: Transaction,
     lineage: AgentLineage,
     asked: Asked,
-    { requirements, isContractBehind }: Footing,
-    [{ call, meters }, earlier]: Found,
+    { call, meters, earlier, standing, requirements, isContractBehind }: Footing,
   ): Promise<GateAnswer | Problem> {
     if (earlier) return this.repeat(tx, lineage, asked, earlier);
     const { dct, isObserved } = asked;
@@ -216,7 +213,7 @@ export class GateService {
     const pinned = dct ? await this.salting.pinnedBy(tx.sql, dct, unsalted) : undefined;
     // An observed call spends no DCT, so it shares no salt with one.
     const salted = pinned && !isObserved ? pinned : await this.salting.atGate(tx.sql, unsalted);
-    const known = { call: (pinned ?? salted).call, meters, dct, isContractBehind };
+    const known = { call: (pinned ?? salted).call, meters, standing, dct, isContractBehind };
     const { facts, flow } = await this.facts.gather(tx, lineage, asked, known);
     const attempt = { ...asked, ...salted, flow, requestHash: this.secret.requestTag(asked.requestHash) };
 
@@ -286,7 +283,7 @@ async function letThrough(
   attempt: Attempt,
   { facts, requirements, isObserved }: { facts: GateFacts; requirements: Requirement[]; isObserved: boolean },
 ): Promise<RecordedAnswer | Problem> {
-  catchUpRecord(tx, lineage);
+  catchUpRecord(tx, lineage, facts.standing);
   const { id: agentId } = subjectOf(lineage);
   const approval =
     requirements.length > 0 ? await spendCallApproval(tx, lineage, attempt, requirements) : null;
@@ -297,6 +294,7 @@ async function letThrough(
   if (approval) retireSeed(tx, agentId, attempt);
   if (!isObserved)
     return recordPermit(tx, lineage, attempt, {
+      standing: facts.standing,
       dct: facts.dct ?? undefined,
       charges: facts.charges,
       approval,
@@ -319,21 +317,12 @@ function wouldRefuse(lineage: AgentLineage, facts: GateFacts, quorumsMet: number
 }
 
 /** An observed call needs no approval but an admin's, and starts no task. */
-function footingOf(lineage: AgentLineage, call: StatedCall, isObserved: boolean): Footing {
+function footingOf(lineage: AgentLineage, [{ call, meters }, earlier]: Found, isObserved: boolean): Footing {
   const standing = standingOf(lineage);
   const requirements = callRequirements(isObserved ? withOnlyAdminTerms(lineage) : lineage, call);
   const isContractBehind = contractLags(lineage, standing);
   const startsTask = !isObserved && subjectOf(lineage).task.state !== 'RUNNING';
   const isTallied = lackOfAuthority(standing) !== undefined;
   const changesAgent = startsTask || isContractBehind || requirements.length > 0 || isTallied;
-  return { requirements, isContractBehind, changesAgent };
-}
-
-/** Each try of a write reads a lineage of its own. */
-function onceEach(work: FootingIn): FootingIn {
-  let last: { lineage: AgentLineage; footing: Footing } | undefined;
-  return (lineage, found) => {
-    if (last?.lineage !== lineage) last = { lineage, footing: work(lineage, found) };
-    return last.footing;
-  };
+  return { call, meters, earlier, standing, requirements, isContractBehind, changesAgent };
 }

@@ -76,16 +76,17 @@ export class AccessGuard implements CanActivate {
     const lane = laneOf(spec, request, agentId);
     this.shedder.enter(request, lane);
 
+    const subjectId = subjectOfRequest(request);
     const place = agentId === undefined ? undefined : await this.places.find(agentId);
     let caller: Caller | undefined;
     let share = place && { owner: place.rootPrincipalId, path: place.path };
     if (!share) {
       caller = await identify();
-      share = await this.shareOf(caller, request);
+      share = await this.shareOf(caller, subjectId);
     }
     const waited = await this.shedder.takeTurn(request, {
       ...share,
-      ...workloadOf(spec, request, lane, share.owner, agentId),
+      ...workloadOf(spec, request, lane, share.owner, [agentId, subjectId]),
     });
     // Its key may have been voided while it waited.
     if (!caller || waited) caller = await identify();
@@ -100,7 +101,8 @@ export class AccessGuard implements CanActivate {
       membersOf(request.body).subject_token,
       clientCredentialsOf(request)?.secret ?? AUTHORIZATION.exec(request.headers.authorization ?? '')?.[2],
     ];
-    const ids = [...secrets.map((secret) => this.agentWith(secret)?.id), subjectOfRequest(request)];
+    const subjectId = subjectOfRequest(request);
+    const ids = [...secrets.map((secret) => this.agentWith(secret)?.id), subjectId];
     const places = await Promise.all(
       ids
         .filter((id) => id !== undefined)
@@ -112,7 +114,7 @@ export class AccessGuard implements CanActivate {
     const [heaviest] = places.flat().sort((a, b) => lastWeightOf(b.id) - lastWeightOf(a.id));
     if (!heaviest) return;
     const { id, rootPrincipalId: owner, path } = heaviest;
-    const workload = workloadOf(spec, request, laneOf(spec, request), owner, id);
+    const workload = workloadOf(spec, request, laneOf(spec, request), owner, [id, subjectId]);
     await this.shedder.takeTurn(request, { owner, path, ...workload });
   }
 
@@ -122,9 +124,12 @@ export class AccessGuard implements CanActivate {
   }
 
   /** A monitor or a delegate works for many people, so it has a share for each. */
-  private async shareOf(caller: Caller, request: FastifyRequest): Promise<Pick<Claim, 'owner' | 'path'>> {
-    const subject = hasRole(caller, 'monitor', 'delegate') ? subjectOfRequest(request) : undefined;
-    const place = subject === undefined ? undefined : await this.places.find(subject);
+  private async shareOf(
+    caller: Caller,
+    subjectId: string | undefined,
+  ): Promise<Pick<Claim, 'owner' | 'path'>> {
+    const actsForOthers = subjectId !== undefined && hasRole(caller, 'monitor', 'delegate');
+    const place = actsForOthers ? await this.places.find(subjectId) : undefined;
     return place
       ? { owner: `${caller.id} for ${place.rootPrincipalId}`, path: place.path }
       : { owner: caller.id, path: [] };

@@ -82,7 +82,7 @@ export class Authenticator {
       throw unauthenticated('disabled', 'This principal is disabled. An admin can enable it.');
     const { roles, uri, sameAs } = row;
     const party = { kind: 'principal', id, principal: uri } as const;
-    const policy = storedPolicy(row.policy);
+    const policy = storedPolicy(row.policyText);
     return { kind: 'principal', id, party, isAdmin: roles.includes('admin'), policy, roles, sameAs };
   }
 }

@@ -43,12 +43,12 @@ export function workloadOf(
   request: FastifyRequest,
   lane: Lane,
   owner: string,
-  agentId?: string,
+  [agentId, subjectId]: [caller: string | undefined, subject: string | undefined],
 ): Pick<Claim, 'kind' | 'atOnce' | 'rests'> {
   if (lane !== 'urgent' && isBulk(spec, request)) return { kind: 'bulk', atOnce: BULK_AT_ONCE, rests: true };
   const reads = spec.takesNoLock || request.method === 'GET';
   const kind = lane === 'urgent' ? `urgent ${spec.rateLimit}` : reads ? 'read' : 'write';
-  const lineages = [agentId, subjectOfRequest(request)].map((id) => (id ? lastWeightOf(id) : 0));
+  const lineages = [agentId, subjectId].map((id) => (id ? lastWeightOf(id) : 0));
   const mayBeHeavy = ownsHeavy(owner) && readsUnnamedAgents(request);
   if (!mayBeHeavy && bodyBytes(request) + Math.max(...lineages) < HEAVY_BYTES)
     return { kind, atOnce: LIGHT_AT_ONCE, rests: false };

@@ -15,10 +15,12 @@ interface Waiter<Item, Result> {
 export class Batcher<Item, Result> {
   private readonly waiting: Waiter<Item, Result>[] = [];
   private running = 0;
+  /** How many items the running batches have. */
+  private atWork = 0;
   private isStarting = false;
   private overdue: NodeJS.Timeout | undefined;
 
-  /** `run` answers the items in their order. `lanes` batches run side by side before any has to wait. */
+  /** `run` answers the items in their order. Up to `lanes` batches run side by side. */
   constructor(
     private readonly lanes: number,
     private readonly run: (items: Item[]) => Promise<(Result | Promise<Result>)[]>,
@@ -33,7 +35,8 @@ export class Batcher<Item, Result> {
 
   private schedule(): void {
     if (this.waiting.length === 0 || this.isStarting) return;
-    if (this.running < this.lanes) this.startSoon();
+    // Most of a batch's cost is the same for one item as for ten. So none starts beside a larger one: it waits, and grows.
+    if (this.running < this.lanes && this.waiting.length >= this.atWork) this.startSoon();
     else this.overdue ??= setTimeout(() => this.startSoon(), MAX_DELAY_MS);
   }
 
@@ -50,6 +53,7 @@ export class Batcher<Item, Result> {
 
   private async serve(batch: Waiter<Item, Result>[]): Promise<void> {
     this.running += 1;
+    this.atWork += batch.length;
     try {
       const results = await this.run(batch.map(({ item }) => item));
       if (results.length !== batch.length) throw new Error('A batch must answer each of its items.');
@@ -58,6 +62,7 @@ export class Batcher<Item, Result> {
       for (const { reject } of batch) reject(error);
     }
     this.running -= 1;
+    this.atWork -= batch.length;
     this.schedule();
   }
 }

@@ -4,7 +4,8 @@ import pg from 'pg';
 import type postgres from 'postgres';
 import { PgClient, PrismaPool } from './pg-driver.ts';
 import { POOLED_IDLE_SECONDS, postgresPool } from './postgres-driver.ts';
-import { asOptions, asStatement, WAIT_SECONDS } from './session.ts';
+import { OpenTransaction } from './open-transaction.ts';
+import { asOptions, asStatement, SERVING, WAIT_SECONDS } from './session.ts';
 import { survey, type Survey } from './survey.ts';
 import { readTarget, type ServerSettings, type Target } from './target.ts';
 
@@ -57,8 +58,8 @@ export class Connector {
   }
 
   /** Opens a transaction with our settings on a `pg` connection, whatever its session has. */
-  get begin(): string {
-    return `begin isolation level read committed; ${asStatement(this.found.settings)}`;
+  get opening(): string {
+    return opening(this.found.settings);
   }
 
   /** A pool opens a connection only when it needs one. */
@@ -66,9 +67,15 @@ export class Connector {
     return postgresPool(this.target, this.found, { name: this.name, max, settings });
   }
 
+  /** On one of the pools above. The caller must commit it or roll it back. `settings` hold until then. */
+  async begin(pool: postgres.Sql, settings: ServerSettings): Promise<OpenTransaction> {
+    const all = this.isPooled ? { ...this.found.settings, ...SERVING, ...settings } : settings;
+    return new OpenTransaction(await pool.reserve(), opening(all));
+  }
+
   /** For Prisma. */
   pgPool(max: number): pg.Pool {
-    return new PrismaPool(this.pgPoolConfig(max, {}), this.isPooled ? this.begin : undefined);
+    return new PrismaPool(this.pgPoolConfig(max, {}), this.isPooled ? this.opening : undefined);
   }
 
   /** For a library with tables of its own, which needs sessions that last. */
@@ -126,4 +133,8 @@ export class Connector {
       },
     };
   }
+}
+
+function opening(settings: ServerSettings): string {
+  return `begin isolation level read committed; ${asStatement(settings)}`;
 }

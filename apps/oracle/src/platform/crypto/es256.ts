@@ -1,19 +1,16 @@
 import { createHash, createPublicKey, sign, verify, type KeyObject } from 'node:crypto';
-import { promisify } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import { encodeLowS } from '#protocol/verify';
 import type { EcPublicKey } from '#protocol/wire';
 
 const RAW = { dsaEncoding: 'ieee-p1363' } as const;
 
-const signOnPool = promisify(sign);
-
 const publicKeys = new LRUCache<string, KeyObject>({ max: 2000 });
 const verified = new LRUCache<string, true>({ max: 20_000 });
 
-/** On Node's thread pool, which leaves the main thread to other requests meanwhile. */
-export async function signEs256(key: KeyObject, message: Uint8Array): Promise<string> {
-  return encodeLowS(await signOnPool('sha256', message, { key, ...RAW }));
+/** On this thread, since handing a signature to the thread pool costs as much as making it. */
+export function signEs256(key: KeyObject, message: Uint8Array): string {
+  return encodeLowS(sign('sha256', message, { key, ...RAW }));
 }
 
 /**

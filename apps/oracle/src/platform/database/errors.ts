@@ -24,11 +24,6 @@ export function isLostRace(error: unknown): boolean {
   return codeOf(error) === SERIALIZATION_FAILURE;
 }
 
-/** PostgreSQL answered a COMMIT by rolling back, because a statement before it had failed. */
-export function isRefusedCommit(error: unknown): boolean {
-  return codeOf(error) === 'TRANSACTION_ROLLED_BACK';
-}
-
 export function isLockTimeout(error: unknown): boolean {
   return codeOf(error) === LOCK_NOT_AVAILABLE;
 }

@@ -65,7 +65,8 @@ export class Committer {
 
   /** Spawns and gates that arrive together share their round trips, one fsync and one turn on a contended row. */
   private async together(members: Member[]): Promise<Outcome[]> {
-    const attempt = await commitGroup(this.database.writer, this.keyring, members, 'together');
+    const { connector, writer } = this.database;
+    const attempt = await commitGroup(connector, writer, this.keyring, members, 'together');
     if ('outcomes' in attempt) return attempt.outcomes;
     this.reportFailedGroup(attempt.stagingError, members.length);
     return members.map(() => undefined);
@@ -75,7 +76,7 @@ export class Committer {
   private alone(member: Member, isUrgent: boolean): Promise<NonNullable<Outcome>> {
     const { database, keyring } = this;
     const tryOn = async (pool: postgres.Sql, mode: Mode): Promise<Outcome> => {
-      const attempt = await commitGroup(pool, keyring, [member], mode);
+      const attempt = await commitGroup(database.connector, pool, keyring, [member], mode);
       if ('stagingError' in attempt) throw attempt.stagingError;
       return attempt.outcomes[0];
     };

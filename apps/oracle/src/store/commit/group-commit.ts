@@ -1,10 +1,11 @@
 // The steps of every write that can sign a tuple. A write that commits alone is a group of one.
 import type postgres from 'postgres';
+import type { Connector } from '../../platform/connection/connector.ts';
+import type { OpenTransaction } from '../../platform/connection/open-transaction.ts';
 import type { Sql } from '../../platform/database/database.ts';
-import { isFromDatabase, isRefusedCommit } from '../../platform/database/errors.ts';
+import { isFromDatabase } from '../../platform/database/errors.ts';
 import { lineagesById, type AgentLineage } from '../lineage/lineages.ts';
 import { BRIEF_WAIT_MS, LOCK_WAIT_MS, tryLocks, waitBrieflyForLocks, type Locks } from '../sql/locks.ts';
-import type { Statement } from '../sql/statement.ts';
 import type { Keyring } from '../zone/keyring.ts';
 import type { Author } from './author.ts';
 import { readInstants } from './instant.ts';
@@ -39,65 +40,63 @@ export type Mode = 'together' | 'alone' | 'waiting';
 /** After a staging error the transaction was rolled back, so nothing is stored and the writes can safely run again. */
 export type Attempt = { outcomes: Outcome[] } | { stagingError: unknown };
 
-class NothingToCommit extends Error {
-  constructor(readonly outcomes: Outcome[]) {
-    super();
-  }
+/** See `PLANNED_ONCE`. */
+const BY_KEY = { plan_cache_mode: 'force_generic_plan' };
+const ROLLED_BACK = 'A statement failed unnoticed, so PostgreSQL rolled the transaction back.';
+
+interface Staged {
+  outcomes: Outcome[];
+  /** Settles once the writes are answered. Undefined if there is nothing to commit. */
+  flushed?: Promise<unknown>;
 }
 
 /** If this rejects, the COMMIT may have taken effect, so running the writes again could repeat them. */
 export async function commitGroup(
+  connector: Connector,
   pool: postgres.Sql,
   keyring: Keyring,
   members: readonly Member[],
   mode: Mode,
 ): Promise<Attempt> {
-  let hasStagingFailed = false;
-  let flushed: Promise<void> | undefined;
+  const transaction = await connector.begin(pool, BY_KEY);
+  let staged: Staged;
   try {
-    // A crash during the COMMIT leaves every change with its tuples, or none of them. No caller has had an
-    // answer. One that retries with the same id gets what was stored, if anything was.
-    const outcomes = await pool.begin(async (sql) => {
-      try {
-        const { outcomes, writes } = await stage(sql, keyring, members, mode);
-        // 3. Send all their writes in one round trip. A crash before the COMMIT leaves nothing.
-        flushed = writes.flush();
-        // A group's COMMIT follows its writes unanswered, so a row that many want is held for no round trip.
-        if (mode === 'together') flushed.catch(() => undefined);
-        else await flushed;
-        return outcomes;
-      } catch (error) {
-        hasStagingFailed = true;
-        throw error;
-      }
-    });
-    await flushed;
-    return { outcomes };
-  } catch (error) {
-    if (error instanceof NothingToCommit) return { outcomes: error.outcomes };
-    if (hasStagingFailed) return { stagingError: error };
-    if (isRefusedCommit(error))
-      return { stagingError: (await flushed?.catch((cause: unknown) => cause)) ?? error };
-    throw error;
+    staged = await stage(transaction, keyring, members, mode);
+  } catch (stagingError) {
+    await transaction.rollback();
+    return { stagingError };
   }
+  const { outcomes, flushed } = staged;
+  if (!flushed) {
+    // This also undoes what a write that is alone had sent before it threw.
+    await transaction.rollback();
+    return { outcomes };
+  }
+  // 4. The COMMIT follows the writes unanswered, so a row that many want is held for no round trip. A crash during it
+  // leaves every change with its tuples, or none of them. No caller has had an answer. One that retries with the same
+  // id gets what was stored, if anything was.
+  const failure = flushed.catch((error: unknown) => error);
+  if (!(await transaction.commit())) return { stagingError: (await failure) ?? new Error(ROLLED_BACK) };
+  await flushed;
+  return { outcomes };
 }
 
 async function stage(
-  sql: Sql,
+  { sql, begun }: OpenTransaction,
   keyring: Keyring,
   members: readonly Member[],
   mode: Mode,
-): Promise<{ outcomes: Outcome[]; writes: Transaction }> {
+): Promise<Staged> {
   // 1. Lock, then read, in one round trip. A crash here leaves only a gap in a sequence. PostgreSQL frees the locks.
   const locks = members.flatMap((member) => member.locks);
-  if (mode === 'waiting' && !(await waitBrieflyForLocks(sql, locks))) throw new NothingToCommit([undefined]);
+  if (mode === 'waiting' && !(await waitBrieflyForLocks(sql, locks))) return { outcomes: [undefined] };
   const [, busy, instants, lineages] = await Promise.all([
-    choosePlans(sql, 'force_generic_plan'),
+    begun,
     tryLocks(sql, locks, mode === 'together' ? BRIEF_WAIT_MS : LOCK_WAIT_MS),
     readInstants(sql, members.length),
     readLineages(sql, members),
     // A write that is alone may go on to read a range, such as a subtree, whose best plan depends on its bounds.
-    mode !== 'together' && choosePlans(sql, 'auto'),
+    mode !== 'together' && sql`select set_config('plan_cache_mode', 'auto', true)`.execute(),
     ...members.map(({ begin }) => begin?.(sql).catch(rethrowIfFromDatabase)),
   ]);
   await keyring.sync(instants.keyVersion);
@@ -111,14 +110,11 @@ async function stage(
     }),
   );
   const decided = outcomes.flatMap((outcome) => (outcome && 'tx' in outcome ? outcome.tx : []));
-  // Rolling back also undoes what a write that is alone had sent before it threw.
-  if (decided.length === 0) throw new NothingToCommit(outcomes);
-  return { outcomes, writes: merged(new Transaction(sql, keyring, null, instants.at(0)), decided, mode) };
-}
+  if (decided.length === 0) return { outcomes };
 
-/** Holds for the rest of the transaction. See `PLANNED_ONCE`. */
-function choosePlans(sql: Sql, mode: 'force_generic_plan' | 'auto'): Statement {
-  return sql`select set_config('plan_cache_mode', ${mode}, true)`.execute();
+  // 3. Send all their writes in one round trip. A crash before the COMMIT leaves nothing.
+  const writes = merged(new Transaction(sql, keyring, null, instants.at(0)), decided, mode);
+  return { outcomes, flushed: writes.flush() };
 }
 
 function readLineages(sql: Sql, members: readonly Member[]): Promise<Map<string, AgentLineage>> | undefined {

@@ -18,15 +18,15 @@ export interface Instants {
   at(index: number): Instant;
 }
 
+type ZoneNow = Pick<Row<'Zone'>, 'keyVersion'> & { now: Date; policyText: string };
+
 export async function readInstants(sql: Sql, count: number): Promise<Instants> {
-  const [zone] = await sql<
-    (Pick<Row<'Zone'>, 'policy' | 'keyVersion'> & { now: Date; positions: number[] })[]
-  >`
-    select clock_timestamp() as now, policy, key_version,
+  const [zone] = await sql<(ZoneNow & { positions: number[] })[]>`
+    select clock_timestamp() as now, policy::text as policy_text, key_version,
       (select json_agg(nextval('authority_order')) from generate_series(1, ${count}::int)) as positions
     from zone`.execute();
-  const { now, policy, keyVersion, positions } = theZone(zone);
-  const shared = { now: now.getTime(), policy: storedPolicy(policy) };
+  const { now, policyText, keyVersion, positions } = theZone(zone);
+  const shared = { now: now.getTime(), policy: storedPolicy(policyText) };
   return {
     keyVersion,
     at(index) {
@@ -41,8 +41,8 @@ export async function readInstants(sql: Sql, count: number): Promise<Instants> {
 export const UNNUMBERED = Number.MAX_SAFE_INTEGER;
 
 export async function readUnnumberedInstant(sql: Sql): Promise<Instant & Pick<Instants, 'keyVersion'>> {
-  const [zone] = await sql<(Pick<Row<'Zone'>, 'policy' | 'keyVersion'> & { now: Date })[]>`
-    select clock_timestamp() as now, policy, key_version from zone`;
-  const { now, policy, keyVersion } = theZone(zone);
-  return { now: now.getTime(), position: UNNUMBERED, policy: storedPolicy(policy), keyVersion };
+  const [zone] = await sql<ZoneNow[]>`
+    select clock_timestamp() as now, policy::text as policy_text, key_version from zone`;
+  const { now, policyText, keyVersion } = theZone(zone);
+  return { now: now.getTime(), position: UNNUMBERED, policy: storedPolicy(policyText), keyVersion };
 }

@@ -46,8 +46,12 @@ export interface Appended<Written = Tuple> {
 
 /** Signs a transaction's tuples. They commit with it, and the sequencer numbers them afterwards. */
 export class LedgerWrites {
-  private readonly rows: Omit<Columns<'PendingTuple'>, 'arrival'>[] = [];
-  private readonly bodies: string[] = [];
+  /** Of all the tuples that it has taken, sent or not. */
+  count = 0;
+  lastId: string | undefined;
+
+  private rows: Omit<Columns<'PendingTuple'>, 'arrival'>[] = [];
+  private bodies: string[] = [];
   private readonly texts = new Map<object, string>();
   private readonly time: string;
 
@@ -57,14 +61,6 @@ export class LedgerWrites {
     private readonly actor: Party | null,
   ) {
     this.time = rfc3339(now);
-  }
-
-  get count(): number {
-    return this.rows.length;
-  }
-
-  get lastId(): string | undefined {
-    return this.rows.at(-1)?.id;
   }
 
   /** The RFC 8785 text of an object that will not change. A tuple that holds it does not serialise it again. */
@@ -92,6 +88,8 @@ export class LedgerWrites {
     const digest = hash('sha256', bytes);
     const { time } = this;
     const place = placeOf(about);
+    this.count += 1;
+    this.lastId = tuple.id;
     this.bodies.push(bytes);
     this.rows.push({
       id: tuple.id,
@@ -133,6 +131,11 @@ export class LedgerWrites {
   absorb(other: LedgerWrites): void {
     this.rows.push(...other.rows);
     this.bodies.push(...other.bodies);
+  }
+
+  markSent(): void {
+    this.rows = [];
+    this.bodies = [];
   }
 
   statements(sql: Sql): Statement[] {

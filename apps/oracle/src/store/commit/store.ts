@@ -16,13 +16,15 @@ import type { Write, Writer } from './writer.ts';
 import type { Transaction } from './transaction.ts';
 import { whenReady } from './unready.ts';
 
-export interface AgentWrite<Ahead = undefined> extends Write {
+export interface AgentWrite<Ahead = undefined, Known = Ahead> extends Write {
   /** Stronger locks, for when the agent turns out to need them. The work then starts over: no lock is upgraded. */
-  escalation?: { when: (lineage: AgentLineage, ahead: Ahead) => boolean; to: Locks };
+  escalation?: { when: (lineage: AgentLineage, known: Known) => boolean; to: Locks };
   /** It takes shared locks only, changes no agent that it reads, and leaves every write to the flush. */
   groupable?: true;
   /** Reads that need no lineage. They go out with its read, under the locks, which saves a round trip. */
   readAhead?: (sql: Sql) => Promise<Ahead>;
+  /** Works out once what both the escalation and the work need. Without it, they get what was read ahead. */
+  assess?: (lineage: AgentLineage, ahead: Ahead) => Known;
 }
 
 /** For an unsigned write whose statements need no lock, and no transaction around them. */
@@ -59,10 +61,10 @@ export class Store implements Writer {
   }
 
   /** As `write`, with the agent's lineage, which is read in the round trip that takes the locks. */
-  async writeAgent<Result, Ahead = undefined>(
-    { escalation, groupable, readAhead, ...write }: AgentWrite<Ahead>,
+  async writeAgent<Result, Ahead = undefined, Known = Ahead>(
+    { escalation, groupable, readAhead, assess, ...write }: AgentWrite<Ahead, Known>,
     agentId: string,
-    work: (tx: Transaction, lineage: AgentLineage, ahead: Ahead) => Result | Promise<Result>,
+    work: (tx: Transaction, lineage: AgentLineage, known: Known) => Result | Promise<Result>,
   ): Promise<Exclude<Result, Problem>> {
     type Done = { result: Result } | { needs: Locks };
     let ahead: Promise<Ahead> | undefined;
@@ -70,15 +72,17 @@ export class Store implements Writer {
     const onLineage = async (tx: Transaction, lineage: AgentLineage | undefined): Promise<Done> => {
       // Its tree may have been erased since the caller looked.
       if (!lineage) throw notFound('agent');
-      const found = (await ahead) as Ahead;
-      return escalation?.when(lineage, found)
+      const found = await ahead;
+      const known = (assess ? assess(lineage, found as Ahead) : found) as Known;
+      return escalation?.when(lineage, known)
         ? { needs: escalation.to }
-        : { result: await work(tx, lineage, found) };
+        : { result: await work(tx, lineage, known) };
     };
     const done = await whenReady(() =>
       this.commit(write, { agentId, begin, work: onLineage }, groupable && !isHeavy(agentId)),
     );
-    if ('needs' in done) return this.writeAgent({ ...write, readAhead, locks: done.needs }, agentId, work);
+    if ('needs' in done)
+      return this.writeAgent({ ...write, readAhead, assess, locks: done.needs }, agentId, work);
     return unlessRefused(done.result);
   }
 

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Policy } from '#protocol/wire';
 import { Reservations } from './reservations.ts';
 import { AgentWrites } from './agent-writes.ts';
@@ -9,7 +10,7 @@ import { IntentWrites } from './intent-writes.ts';
 import type { Keyring } from '../zone/keyring.ts';
 import { LedgerWrites } from './ledger-writes.ts';
 import type { Sql } from '../../platform/database/database.ts';
-import { sendTogether, type Condition, type Statement } from '../sql/statement.ts';
+import { sendTogether, type Statement } from '../sql/statement.ts';
 import { Insertions, type Insertable, type NewRows } from './insertions.ts';
 import type { Instant } from './instant.ts';
 import type { Staged } from './staged.ts';
@@ -25,8 +26,8 @@ export class Transaction {
   readonly policy: Policy;
   readonly zone: string;
 
-  readonly agents = new AgentWrites();
-  readonly intents = new IntentWrites();
+  agents = new AgentWrites();
+  intents = new IntentWrites();
   readonly bonds = new Bonds();
   readonly calls = new CallWrites();
   readonly reservations = new Reservations();
@@ -40,7 +41,7 @@ export class Transaction {
 
   private readonly insertions = new Insertions();
   private readonly deferred: Statement[] = [];
-  private readonly conditions: Condition[] = [];
+  private readonly underWay: Promise<void>[] = [];
 
   constructor(
     readonly sql: Sql,
@@ -69,9 +70,24 @@ export class Transaction {
     this.deferred.push(statement);
   }
 
-  /** An UPDATE that must match one row. These go last, so that a contended row is held only for the commit. */
-  require(statement: Statement): void {
-    this.conditions.push({ statement, rows: 1 });
+  /**
+   * For long work that commits alone, and defers nothing before this. It sends the changes to agents and intents and the
+   * tuples so far, so that PostgreSQL stores them while the rest is decided. They still commit with the rest.
+   */
+  async sendEarly(): Promise<void> {
+    const { sql, agents, intents, ledger } = this;
+    const sent = sendTogether(
+      sql,
+      [agents, intents, ledger].flatMap((part) => part.statements(sql)),
+    );
+    // `flush` answers for a failure.
+    sent.catch(() => undefined);
+    this.underWay.push(sent);
+    this.agents = new AgentWrites();
+    this.intents = new IntentWrites();
+    ledger.markSent();
+    // The driver writes to its socket only once this thread lets go.
+    await setImmediate();
   }
 
   /** Takes over the writes of another member of its group. */
@@ -85,28 +101,25 @@ export class Transaction {
     this.ledger.absorb(other.ledger);
     this.insertions.absorb(other.insertions);
     this.deferred.push(...other.deferred);
-    this.conditions.push(...other.conditions);
+    this.underWay.push(...other.underWay);
   }
 
   /**
    * If a condition does not hold, another writer came first, and the transaction fails: see `isLostRace`.
    * It is not `async`, so that a statement which cannot be built throws before any COMMIT is sent.
    */
-  flush(): Promise<void> {
+  flush(): Promise<unknown> {
     const { sql } = this;
     const writes = [this.agents, this.intents, this.calls, this.affected, this.ledger].flatMap((part) =>
       part.statements(sql),
     );
-    const conditions = [
-      ...this.conditions,
-      ...this.bonds.conditions(sql),
-      ...this.reservations.conditions(sql),
-    ];
+    // These go last, so that a contended row is held only for the commit.
+    const conditions = [...this.bonds.conditions(sql), ...this.reservations.conditions(sql)];
     const required = conditions.map(
       ({ statement, rows }) => sql`
         with reached as (${statement} returning true) select require_rows(count(*), ${rows}::bigint) from reached`,
     );
     const statements = [...this.insertions.statements(sql), ...this.deferred, ...writes, ...required];
-    return statements.length > 0 ? sendTogether(sql, statements) : Promise.resolve();
+    return Promise.all([...this.underWay, sendTogether(sql, statements)]);
   }
 }

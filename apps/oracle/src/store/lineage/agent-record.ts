@@ -37,8 +37,8 @@ export interface BoundAgent extends AgentRecord {
 /** Where an agent sits in its principal's trees. */
 export type AgentPlace = Pick<AgentRecord, 'id' | 'rootPrincipalId' | 'path'>;
 
-export function newTask(origin: string, id: string = uuid()): RecordedTask {
-  return { id, state: 'PROPOSED', contract: null, origin, lastChange: null, graceCause: null };
+export function newTask(origin: string): RecordedTask {
+  return { id: uuid(), state: 'PROPOSED', contract: null, origin, lastChange: null, graceCause: null };
 }
 
 export function isBound(agent: AgentRecord): agent is BoundAgent {

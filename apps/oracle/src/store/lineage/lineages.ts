@@ -22,7 +22,7 @@ interface AgentRow
   /** On a root only. */
   rootPrincipal: RootPrincipal | null;
   /** On the first row only. */
-  zone: { now: number; keyVersion: number; policy: unknown; view: View } | null;
+  zone: { now: number; keyVersion: number; policy: string; view: View } | null;
 }
 
 /**
@@ -49,7 +49,7 @@ export async function loadLineages(sql: Sql, ids: readonly string[]): Promise<Ag
     select nodes.*,
       case when row_number() over () = 1 then (
         select json_build_object(
-          'now', floor(extract(epoch from now) * 1000), 'keyVersion', key_version, 'policy', policy,
+          'now', floor(extract(epoch from now) * 1000), 'keyVersion', key_version, 'policy', policy::text,
           'view', ${viewOf(sql)})
         from zone
       ) end as zone,

@@ -10,7 +10,7 @@ export type CallerRecord = Pick<
   PrincipalRecord,
   'id' | 'uri' | 'roles' | 'disabled' | 'keyEpoch' | 'sameAs'
 > &
-  Pick<Row<'Zone'>, 'policy' | 'keyVersion'>;
+  Pick<Row<'Zone'>, 'keyVersion'> & { policyText: string };
 
 export async function findPrincipal(prisma: Database['prisma'], id: string): Promise<PrincipalRecord | null> {
   const principal = await prisma.principal.findUnique({ where: { id } });
@@ -26,7 +26,7 @@ export async function readPrincipal(sql: Sql, id: string): Promise<PrincipalReco
 /** One for each id, in the same order. */
 export async function readCallers(sql: Sql, ids: string[]): Promise<(CallerRecord | undefined)[]> {
   const rows = await sql<CallerRecord[]>`
-    select principals.id, uri, roles, disabled, key_epoch, same_as, policy, key_version
+    select principals.id, uri, roles, disabled, key_epoch, same_as, policy::text as policy_text, key_version
     from principals, zone where principals.id = any (${ids}::uuid[])`;
   return ids.map((id) => rows.find((row) => row.id === id));
 }

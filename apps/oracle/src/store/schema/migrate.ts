@@ -32,7 +32,7 @@ export async function migrate(connector: Connector, migrationsDir: string): Prom
     await client.connect();
     // The lock is taken anew for each migration: behind a pooler, nothing outlasts a transaction.
     for (;;) {
-      await client.query(connector.begin);
+      await client.query(connector.opening);
       await client.query('SELECT pg_advisory_xact_lock($1)', [PRISMA_MIGRATE_LOCK]);
       const history = await readHistory(client, connector.schema);
       for (const row of history) assertAgrees(row, migrations);

@@ -1,5 +1,5 @@
 import { randomUUID, verify } from 'node:crypto';
-import { authorizedUntil, standingOf, subjectOf, type Call } from '#protocol/authority';
+import { authorizedUntil, subjectOf, type Call, type Standing } from '#protocol/authority';
 import { isTupleSignedBy } from '#protocol/verify';
 import { ActionDctTuple, canonicalJson, rfc3339, secondsAfter } from '#protocol/wire';
 import { chainIdOf, asBound } from '../../../store/lineage/agent-record.ts';
@@ -14,16 +14,22 @@ export interface SignedDct {
   digest: string;
 }
 
+interface Grant {
+  audience: string;
+  /** The agent's. No DCT outlives its authority. */
+  standing: Standing;
+  ttlSeconds?: number | undefined;
+}
+
 export function issueActionDct(
   tx: Transaction,
   lineage: AgentLineage,
   { tool, scope, arguments_hash }: Call,
-  audience: string,
-  ttlSeconds = DEFAULT_DCT_SECONDS,
+  { audience, standing, ttlSeconds = DEFAULT_DCT_SECONDS }: Grant,
 ): SignedDct {
   const agent = subjectOf(lineage);
   const contract_hash = asBound(agent).task.contract.digest;
-  const expiresAt = Math.min(secondsAfter(tx.now, ttlSeconds), authorizedUntil(standingOf(lineage)));
+  const expiresAt = Math.min(secondsAfter(tx.now, ttlSeconds), authorizedUntil(standing));
   const tuple_data: ActionDctTuple['tuple_data'] = {
     kind: 'action',
     chain_id: chainIdOf(agent),

@@ -52,7 +52,8 @@ export class DctsService {
         return sealed ? refused(sealed) : retried;
       }
 
-      const refusal = refusalToAct(standingOf(lineage), call.scope) ?? termsRefusal(lineage, call);
+      const standing = standingOf(lineage);
+      const refusal = refusalToAct(standing, call.scope) ?? termsRefusal(lineage, call);
       if (refusal) {
         const { arguments: _arguments, ...asked } = this.salting.fresh(call).call;
         const details = { ...asked, audience: request.audience, ...groundsOf(refusal) };
@@ -60,9 +61,10 @@ export class DctsService {
           tx.ledger.system('dct.denied', details, aboutTask(subjectOf(lineage)));
         return refused(refusal);
       }
-      catchUpRecord(tx, lineage);
+      catchUpRecord(tx, lineage, standing);
       const salted = await this.salting.forDct(tx.sql, lineage, call);
-      const { tuple } = issueActionDct(tx, lineage, salted.call, request.audience, request.ttl_seconds);
+      const { audience, ttl_seconds: ttlSeconds } = request;
+      const { tuple } = issueActionDct(tx, lineage, salted.call, { audience, standing, ttlSeconds });
       keepSeed(tx, caller.id, salted);
       const requestTag = this.secret.requestTag(requestHash);
       if (request.id && requestTag)
