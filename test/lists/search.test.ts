@@ -211,10 +211,10 @@ test("an agent's calls are found by its name through the index, whatever the nam
   const owner = await register(oracle.admin, { principal: 'user://example.com/team/Zo%C3%AB/' });
   const top = await owner.open();
   // With these before them, a walk does not reach the wanted calls first.
-  const filler = await top.spawn({ name: 'filler' });
+  const filler = await top.spawn(undefined, { name: 'filler' });
   for (let count = 0; count < 12; count++) await succeeding(monitor.gate(filler));
   const names = ['Ünï/côde #1', '100%41', 'reader-2-0a1b2c3d', randomUUID(), `${randomUUID()}-1-0a1b2c3d`];
-  const children = await Promise.all([...names, undefined].map((name) => top.spawn({ name })));
+  const children = await Promise.all([...names, undefined].map((name) => top.spawn(undefined, { name })));
   for (const agent of [top, ...children]) {
     const { id } = await succeeding(monitor.gate(agent));
     const { agent_name } = await succeeding(owner.get(`/v1/actions/${id}`));
