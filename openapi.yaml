@@ -5499,7 +5499,7 @@ info:
 
     A *superior* of an agent is an admin, its root principal, the service that opened its chain, or an
     authorized ancestor.
-  version: 0.1.0
+  version: 0.2.0
   contact: {}
 tags:
   - name: Principals
