@@ -1,8 +1,8 @@
 import type postgres from 'postgres';
 
 /**
- * A transaction whose BEGIN leaves together with its first statements, and its COMMIT with its last. The driver's own
- * `begin` spends a round trip on the BEGIN alone.
+ * A transaction whose BEGIN leaves together with its first statements. The driver's own `begin` spends a round trip on
+ * the BEGIN alone.
  */
 export class OpenTransaction {
   /** Await it before the first write: if it fails, the statements behind it run outside any transaction. */

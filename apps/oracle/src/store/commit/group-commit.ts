@@ -62,6 +62,8 @@ export async function commitGroup(
   let staged: Staged;
   try {
     staged = await stage(transaction, keyring, members, mode);
+    // A write that is alone may wait long for a row. If its process dies meanwhile, it must not commit afterwards.
+    if (mode !== 'together') await staged.flushed;
   } catch (stagingError) {
     await transaction.rollback();
     return { stagingError };
@@ -72,9 +74,9 @@ export async function commitGroup(
     await transaction.rollback();
     return { outcomes };
   }
-  // 4. The COMMIT follows the writes unanswered, so a row that many want is held for no round trip. A crash during it
-  // leaves every change with its tuples, or none of them. No caller has had an answer. One that retries with the same
-  // id gets what was stored, if anything was.
+  // 4. A group's COMMIT follows its writes unanswered, so a row that many want is held for no round trip. A crash
+  // during it leaves every change with its tuples, or none of them. No caller has had an answer. One that retries
+  // with the same id gets what was stored, if anything was.
   const failure = flushed.catch((error: unknown) => error);
   if (!(await transaction.commit())) return { stagingError: (await failure) ?? new Error(ROLLED_BACK) };
   await flushed;
