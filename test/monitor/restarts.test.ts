@@ -1,7 +1,8 @@
 import { appendFile, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { Relay } from '../sdk/support.ts';
+import { MonitorProxy, readConfig, Servers, Spool } from '#monitor';
+import { monitoredChain, Relay } from '../sdk/support.ts';
 import { succeeding } from '../support/client.ts';
 import { ADMIN_KEY, useOracle } from '../support/deployment.ts';
 import { eventually } from '../support/waiting.ts';
@@ -86,6 +87,32 @@ test('a call whose evidence cannot be kept is not made', async () => {
   await rm(join(await site.home(), 'evidence'), { recursive: true });
   expect(await client.say(...QUERY)).toMatch(refusal('cannot keep evidence'));
   await settlesAs('not_executed');
+  expect(await site.effects()).toEqual([]);
+});
+
+test('a call whose client leaves just after the permit is not made, and the disk is not blamed', async () => {
+  const { root, monitor, actions } = await monitoredChain(oracle);
+  const site = await Site.create(oracle.admin.url);
+  const [, config] = await site.books({ tools: { query: { scope: ['READ:crm'] } } });
+  const servers = new Servers(await readConfig(config), '1', console.warn);
+  const spool = await Spool.open(site.path('evidence'), monitor, console.warn);
+  const proxy = new MonitorProxy({ monitor, servers, spool });
+  afterTest(() => proxy.stop().then(() => spool.close()));
+  let isPermitted = false;
+  const gate = monitor.gate.bind(monitor);
+  monitor.gate = (request) => gate(request).finally(() => (isPermitted = true));
+
+  const call = proxy.call({
+    token: await root.monitorToken(monitor.principal),
+    method: 'tools/call',
+    params: { name: 'query', arguments: { table: 'q4' } },
+    caller: { abilities: [] },
+    cancelled: new AbortController().signal,
+    isGone: () => isPermitted,
+    patienceMs: 0,
+  });
+  await expect(call).rejects.toThrow('had no effect. The client has gone.');
+  await eventually(async () => expect(await actions()).toMatchObject([{ outcome: 'not_executed' }]));
   expect(await site.effects()).toEqual([]);
 });
 

@@ -199,11 +199,13 @@ export class MonitorProxy {
 
   async #begin({ begin, finish }: Entry, flow: DataFlow, call: Call): Promise<void> {
     try {
-      await begin(flow);
+      await begin(flow).catch((cause: unknown) => {
+        throw new Error('The monitor cannot keep evidence on its disk. Tell its operator.', { cause });
+      });
       if (call.isGone()) throw new Error('The client has gone.');
-    } catch (cause) {
+    } catch (error) {
       await finish({ outcome: 'not_executed' });
-      throw new Error('The monitor cannot keep evidence on its disk. Tell its operator.', { cause });
+      throw error;
     }
   }
 
