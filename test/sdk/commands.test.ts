@@ -32,6 +32,16 @@ test('principal add prints a key that works', async () => {
   expect(body).toMatchObject({ type: 'human', grants: [Q3, Q4], roles: ['auditor'] });
 });
 
+test('principal add, run twice, names the command that changes a principal', async () => {
+  const add = () => command(ADMIN_KEY, 'principal', 'add', 'user://example.com/twice');
+  await add();
+  expect(await add()).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('is registered already. Change it with `trust-oracle principal set`'),
+  });
+});
+
 test.each([
   [['service://example.com/nightly'], 'service'],
   [['role://example.com/finance'], 'organizational_role'],

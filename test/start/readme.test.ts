@@ -43,5 +43,8 @@ for (const [shell, model] of [
 testNeeding(onPath('curl'), 'curl')('the command that the start suggests registers a person', async () => {
   const { cli, url } = await bench.deployment().serve();
   const [command] = /^ +curl [^]*?\n\n/m.exec(cli.stdout)!;
-  expect(JSON.parse((await paste('sh', command, url)).stdout)).toHaveProperty('api_key');
+  const person = JSON.parse((await paste('sh', command, url)).stdout);
+  expect(person).toMatchObject({ api_key: expect.any(String), grants: ['READ:crm'] });
+  // Or the README's first step would find its name taken.
+  expect(readme).not.toContain(`principal add ${person.principal} `);
 });

@@ -60,7 +60,7 @@ function nextSteps({ publicUrl }: RunningOracle): string[] {
     '',
     `  curl ${publicUrl}/v1/principals -H "Authorization: Bearer $ADMIN_KEY" \\`,
     `    -H 'Content-Type: application/json' \\`,
-    `    -d '{"principal": "user://example.com/me", "type": "human", "grants": ["READ:crm:revenue"]}'`,
+    `    -d '{"principal": "user://example.com/analyst", "type": "human", "grants": ["READ:crm"]}'`,
     '',
     'Ctrl-C stops everything.',
   ];

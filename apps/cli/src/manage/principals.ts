@@ -33,13 +33,28 @@ export async function addPrincipal(principal: string, options: PrincipalOptions)
   const { type = principalTypeOf(principal), grant, role: roles, coherenceMode: coherence_mode } = options;
   const grants = grant && tokenList(grant);
   const limits = await termChanges(options, {});
-  const made = await connect().principals.add({ principal, type, grants, roles, coherence_mode, ...limits });
+  const made = await connect()
+    .principals.add({ principal, type, grants, roles, coherence_mode, ...limits })
+    .catch((error: unknown) => {
+      throw error instanceof OracleError && error.reason === 'principal_exists'
+        ? taken(principal, error)
+        : error;
+    });
   print(options, made, [
     `Registered ${made.principal} as ${made.id}.`,
     ...principalLines(made),
     'Its API key is shown only now:',
     `  export ORACLE_API_KEY=${made.api_key}`,
   ]);
+}
+
+/** The API's own advice names an HTTP method. */
+function taken(principal: string, cause: OracleError): Error {
+  return new Error(
+    `${principal} is registered already. Change it with \`trust-oracle principal set\`. If its key is lost, ` +
+      'POST /v1/principals/{id}/api-key makes a new one, and `trust-oracle principal show` gives the id.',
+    { cause },
+  );
 }
 
 export async function showPrincipal(uriOrId: string, format: Format): Promise<void> {
