@@ -29,7 +29,7 @@ installed=$(npm ls --all --parseable | sed -n 's|.*/node_modules/||p' | sort | x
 [[ $installed == '@noble/curves @noble/hashes canonicalize eventsource-parser jose trust-oracle-sdk zod' ]] || fail "It installed: $installed"
 
 npm install --no-audit --no-fund --save-dev @types/node@20
-sed -n '/^## Use it from code/,/^```$/p' "$checkout/README.md" | sed '1,/^```js$/d; $d' >example.ts
+sed -n '/^## Use it from code/,$p' "$checkout/README.md" | sed '1,/^```js$/d; /^```$/,$d' >example.ts
 cat >typed.ts <<'END'
 import type { Oracle } from 'trust-oracle-sdk';
 // @ts-expect-error A scope is a list.
