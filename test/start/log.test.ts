@@ -57,3 +57,17 @@ test.each([EXITS_AT_ONCE, GOES_ON])('nor does a file that cannot be written: %s'
   closeSync(readOnly);
   expect(await run()).toBe(7);
 });
+
+test('a reader that falls far behind costs lines, not memory, and is told how many', async () => {
+  const { child, run } = logging(`
+    for (let count = 0; count < 40; count++) log.warn('x'.repeat(1_000_000));
+    process.exitCode = process.stderr.writableLength < 20_000_000 ? 7 : 1;
+    process.stderr.once('drain', () => log.warn('Last'));`);
+  // A line does not fit in the pipe, so the others queue behind the first until the loop ends.
+  const [written, code] = await Promise.all([text(child.stderr!), run()]);
+  const lines = written.trim().split('\n').map((line) => JSON.parse(line));
+  const dropped = lines.reduce((sum, line) => sum + (line.dropped ?? 0), 0);
+  expect(code).toBe(7);
+  expect(lines.filter(({ msg }) => msg.startsWith('x')).length + dropped).toBe(40);
+  expect(lines.at(-1)).toMatchObject({ msg: 'Last' });
+});

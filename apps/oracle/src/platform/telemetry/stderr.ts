@@ -1,5 +1,7 @@
 const BUFFER_CHARACTERS = 8192;
 const FLUSH_MS = 100;
+/** Node keeps in memory whatever a pipe's reader has yet to take, without any limit. */
+const MAX_BACKLOG = 16 * 2 ** 20;
 
 /**
  * Standard error, with a buffer. Lines that cannot be written, as to a closed pipe or a full disk, are dropped.
@@ -7,6 +9,7 @@ const FLUSH_MS = 100;
  */
 export class BufferedStderr {
   private pending = '';
+  private dropped = 0;
 
   constructor() {
     process.stderr.on('error', () => undefined);
@@ -15,7 +18,12 @@ export class BufferedStderr {
   }
 
   write(line: string): void {
-    this.pending += line;
+    if (process.stderr.writableLength > MAX_BACKLOG) {
+      this.dropped += 1;
+      return;
+    }
+    this.pending += this.dropped > 0 ? noticeOf(this.dropped) + line : line;
+    this.dropped = 0;
     if (this.pending.length >= BUFFER_CHARACTERS) this.flush();
   }
 
@@ -23,4 +31,9 @@ export class BufferedStderr {
     if (this.pending !== '') process.stderr.write(this.pending);
     this.pending = '';
   }
+}
+
+function noticeOf(dropped: number): string {
+  const msg = 'Log lines were dropped, because their reader fell behind';
+  return `${JSON.stringify({ level: 'warn', time: new Date().toISOString(), dropped, msg })}\n`;
 }
