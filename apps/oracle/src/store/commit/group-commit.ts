@@ -42,12 +42,11 @@ export type Attempt = { outcomes: Outcome[] } | { stagingError: unknown };
 
 /** See `PLANNED_ONCE`. */
 const BY_KEY = { plan_cache_mode: 'force_generic_plan' };
-const ROLLED_BACK = 'A statement failed unnoticed, so PostgreSQL rolled the transaction back.';
 
 interface Staged {
   outcomes: Outcome[];
   /** Settles once the writes are answered. Undefined if there is nothing to commit. */
-  flushed?: Promise<unknown>;
+  flushed?: Promise<void>;
 }
 
 /** If this rejects, the COMMIT may have taken effect, so running the writes again could repeat them. */
@@ -64,9 +63,9 @@ export async function commitGroup(
     staged = await stage(transaction, keyring, members, mode);
     // A write that is alone may wait long for a row. If its process dies meanwhile, it must not commit afterwards.
     if (mode !== 'together') await staged.flushed;
-  } catch (stagingError) {
+  } catch (error) {
     await transaction.rollback();
-    return { stagingError };
+    return { stagingError: transaction.causeOf(error) };
   }
   const { outcomes, flushed } = staged;
   if (!flushed) {
@@ -77,8 +76,8 @@ export async function commitGroup(
   // 4. A group's COMMIT follows its writes unanswered, so a row that many want is held for no round trip. A crash
   // during it leaves every change with its tuples, or none of them. No caller has had an answer. One that retries
   // with the same id gets what was stored, if anything was.
-  const failure = flushed.catch((error: unknown) => error);
-  if (!(await transaction.commit())) return { stagingError: (await failure) ?? new Error(ROLLED_BACK) };
+  flushed.catch(() => undefined);
+  if (!(await transaction.commit())) return { stagingError: transaction.failure };
   await flushed;
   return { outcomes };
 }

@@ -41,7 +41,6 @@ export class Transaction {
 
   private readonly insertions = new Insertions();
   private readonly deferred: Statement[] = [];
-  private readonly underWay: Promise<void>[] = [];
 
   constructor(
     readonly sql: Sql,
@@ -76,13 +75,9 @@ export class Transaction {
    */
   async sendEarly(): Promise<void> {
     const { sql, agents, intents, ledger } = this;
-    const sent = sendTogether(
-      sql,
-      [agents, intents, ledger].flatMap((part) => part.statements(sql)),
-    );
-    // `flush` answers for a failure.
-    sent.catch(() => undefined);
-    this.underWay.push(sent);
+    const statements = [agents, intents, ledger].flatMap((part) => part.statements(sql));
+    // If one fails, so does the transaction, which keeps the error.
+    sendTogether(sql, statements).catch(() => undefined);
     this.agents = new AgentWrites();
     this.intents = new IntentWrites();
     ledger.markSent();
@@ -101,14 +96,13 @@ export class Transaction {
     this.ledger.absorb(other.ledger);
     this.insertions.absorb(other.insertions);
     this.deferred.push(...other.deferred);
-    this.underWay.push(...other.underWay);
   }
 
   /**
    * If a condition does not hold, another writer came first, and the transaction fails: see `isLostRace`.
    * It is not `async`, so that a statement which cannot be built throws before any COMMIT is sent.
    */
-  flush(): Promise<unknown> {
+  flush(): Promise<void> {
     const { sql } = this;
     const writes = [this.agents, this.intents, this.calls, this.affected, this.ledger].flatMap((part) =>
       part.statements(sql),
@@ -120,6 +114,6 @@ export class Transaction {
         with reached as (${statement} returning true) select require_rows(count(*), ${rows}::bigint) from reached`,
     );
     const statements = [...this.insertions.statements(sql), ...this.deferred, ...writes, ...required];
-    return Promise.all([...this.underWay, sendTogether(sql, statements)]);
+    return sendTogether(sql, statements);
   }
 }
