@@ -65,7 +65,10 @@ test('a reader that falls far behind costs lines, not memory, and is told how ma
     process.stderr.once('drain', () => log.warn('Last'));`);
   // A line does not fit in the pipe, so the others queue behind the first until the loop ends.
   const [written, code] = await Promise.all([text(child.stderr!), run()]);
-  const lines = written.trim().split('\n').map((line) => JSON.parse(line));
+  const lines = written
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
   const dropped = lines.reduce((sum, line) => sum + (line.dropped ?? 0), 0);
   expect(code).toBe(7);
   expect(lines.filter(({ msg }) => msg.startsWith('x')).length + dropped).toBe(40);

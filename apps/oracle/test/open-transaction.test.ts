@@ -59,6 +59,6 @@ test('a lost connection stores nothing, and the pool replaces it', async () => {
   const transaction = await begin();
   const [{ pid }] = await transaction.sql`insert into notes values (1) returning pg_backend_pid() as pid`;
   await outside`select pg_terminate_backend(${pid}, 5000)`;
-  await expect(transaction.commit()).rejects.toThrow();
+  await expect(transaction.commit()).rejects.toThrow(/connection/i);
   expect(await stored()).toEqual([]);
 });
