@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
-import { Connector } from '../src/platform/connection/connector.ts';
+import { Connector } from '../../apps/oracle/src/platform/connection/connector.ts';
 
 const server = process.env.ORACLE_TEST_POSTGRES!;
 const name = `open_${randomUUID().replaceAll('-', '')}`;
