@@ -1,28 +1,32 @@
 import { createPrivateKey, randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { fits } from '#protocol/wire';
 import { verifiedChain } from '../api/support/outsider.ts';
+import { command } from '../archive/support.ts';
 import { finished } from '../cascades/support.ts';
 import { receiptOf, verify } from '../receipts/support.ts';
-import { results } from '../support/answers.ts';
+import { outcome, results } from '../support/answers.ts';
 import { succeeding } from '../support/client.ts';
 import { Deployment } from '../support/deployment.ts';
 import { verdictOf } from '../support/gates.ts';
-import { QUERY } from '../support/monitors.ts';
+import { QUERY, Signer } from '../support/monitors.ts';
 import { ROOT } from '../support/processes.ts';
+import { Scratch } from '../support/scratch.ts';
 import { SelfHeld } from '../support/self-held.ts';
 import { STOPPED_CLOCK } from '../support/clock.ts';
 import { Member, Q4_GRANTS } from '../support/trees.ts';
 import { Audit, pinKeys, said, settled } from '../transparency/support.ts';
 import { LOOPBACK, Receiver, verified } from '../webhooks/support.ts';
+import { KEPT } from './kept/index.ts';
+import { settingsWith } from './zone.ts';
 
 const FIXTURES = join(ROOT, 'test/releases/fixtures');
 
 /** What an upgrade changes on purpose, where no admin had chosen a value. */
-const NEW_DEFAULTS = { '/v1/policy': { access_token_ttl_seconds: 10 } };
+const NEW_DEFAULTS = { '0.1.0': { '/v1/policy': { access_token_ttl_seconds: 10 } } };
 
 describe.each(readdirSync(FIXTURES))('what release %s wrote', (version) => {
   const text = (name: string) => {
@@ -36,12 +40,18 @@ describe.each(readdirSync(FIXTURES))('what release %s wrote', (version) => {
     'answers.json.gz',
   ].map((name) => JSON.parse(text(name)));
   const oracle = new Deployment({ ORACLE_MASTER_KEY: zone.masterKey, ...LOOPBACK });
+  const scratch = new Scratch();
   const member = (credential: string) => new Member(oracle.admin.url, { credential });
   const setClock = (after: string) =>
     oracle.sql(`update stopped.clock set instant = timestamptz '${zone.time}' + interval '${after}'`);
 
   // The clock stands where the fixture ended, so its agents are alive on whatever day this runs.
   beforeAll(async () => {
+    if (zone.archive) {
+      const archive = await scratch.folder();
+      cpSync(join(FIXTURES, version, 'archive'), archive, { recursive: true });
+      Object.assign(oracle.env, settingsWith(archive));
+    }
     await oracle.create();
     await oracle.sql(text('database.sql.gz'));
     await oracle.sql(STOPPED_CLOCK);
@@ -51,7 +61,7 @@ describe.each(readdirSync(FIXTURES))('what release %s wrote', (version) => {
     if ((await moved.exited) !== 0) throw new Error(moved.stderr);
     await oracle.start();
   });
-  afterAll(() => oracle.stop());
+  afterAll(() => oracle.stop().finally(() => scratch.clear()));
 
   test('its receipts verify, and one that was changed does not', async () => {
     const reports = await Promise.all(receipts.map((receipt) => verify(receipt, keys)));
@@ -63,22 +73,26 @@ describe.each(readdirSync(FIXTURES))('what release %s wrote', (version) => {
   });
 
   test.each(Object.keys(answers))('%s says all that it said then', async (path) => {
-    // A seal now hides these too. The role is lent behind the service's back, so that the ledger stays as it was.
-    const lent = /^\/v1\/(agents|intents)/.test(path) ? '{forensics}' : '{}';
+    // Since 0.1.0 a seal hides these too. The role is lent behind the service's back, so that the ledger stays as it was.
+    const lent = version === '0.1.0' && /^\/v1\/(agents|intents)/.test(path) ? '{forensics}' : '{}';
     const ofAdmin = 'where id = (select admin_id from zone)';
     await oracle.sql(`update principals set roles = roles || '${lent}' ${ofAdmin}`);
-    const answer = await succeeding(oracle.admin.get(path));
+    const now = JSON.stringify(await succeeding(oracle.admin.get(path)));
+    // Links to the console hold the Oracle's address.
+    const answer = JSON.parse(now.replaceAll(oracle.admin.url, zone.url ?? oracle.admin.url));
     await oracle.sql(`update principals set roles = array_remove(roles, 'forensics') ${ofAdmin}`);
-    // A meter with no limit now counts the agents below too. The next test checks those.
-    if (path.endsWith('/budget')) delete answers[path].meters.calls.spent;
-    expect(answer).toMatchObject({ ...answers[path], ...NEW_DEFAULTS[path] });
+    // Since 0.1.0 a meter with no limit counts the agents below too. The next test checks those.
+    if (version === '0.1.0' && path.endsWith('/budget')) delete answers[path].meters.calls.spent;
+    expect(answer).toMatchObject({ ...answers[path], ...NEW_DEFAULTS[version]?.[path] });
   });
 
   test('each meter holds the totals of the calls at and below its agent', async () => {
     const agents = await oracle.sql('select id, path || co_ancestors as holders from agents');
     const totals = {};
     for (const action of await oracle.admin.all('/v1/actions')) {
-      if (action.decision !== 'PERMITTED') continue;
+      // An observed call counts. An observation, which takes no evidence, does not.
+      const isObservedCall = action.decision === 'OBSERVED' && action.gate.tuple_data.details.evidence_due_at;
+      if (action.decision !== 'PERMITTED' && !isObservedCall) continue;
       const uses = { spent: { ...action.spent, calls: 1 }, reserved: action.spent ? {} : action.reserved };
       for (const holder of agents.find(({ id }) => id === action.agent_id)!.holders as string[]) {
         for (const [use, cost] of Object.entries(uses)) {
@@ -173,6 +187,29 @@ describe.each(readdirSync(FIXTURES))('what release %s wrote', (version) => {
       await receiver.close();
     }
   });
+
+  for (const [name, stored] of Object.entries(zone.kept ?? {})) {
+    test(`what it kept still works: ${name}`, async () => {
+      const { admin } = oracle;
+      const monitor = new Signer(new Member(admin.url, zone.signer), zone.signer.privateKey);
+      await KEPT[name].check({ admin, monitor, folder: join(FIXTURES, version), time: zone.time }, stored);
+    });
+  }
+
+  // The receipts, answers and audits of the other tests read the archived entries too.
+  if (zone.archive) {
+    test('its archive is whole and has the only copy of its entries, and what was erased stays so', async () => {
+      expect((await command(oracle, 'archive verify')).code).toBe(0);
+      const entries = `/v1/ledger?chain_id=${zone.archive.chain}`;
+      const without = await oracle.start({ ORACLE_ARCHIVE_URL: await scratch.folder() });
+      expect(await outcome(without.admin.get(entries)).finally(without.stop)).toMatch(/^503 .*archive_unavailable/);
+      expect(await outcome(oracle.admin.get(entries))).toBe('200');
+
+      expect(await outcome(oracle.admin.get(`/v1/agents/${zone.archive.erased}`))).toBe('410 ERASED');
+      const [first] = await oracle.admin.all(`/v1/ledger?chain_id=${zone.archive.erased}`);
+      expect(first).toMatchObject({ tuple: null, withheld: 'erased' });
+    });
+  }
 
   test('a deadline that it set falls due', async () => {
     const status = async () => (await oracle.admin.get(`/v1/agents/${zone.narrowing.agent}`)).body.status;

@@ -9,7 +9,12 @@ import { QUERY } from '../support/monitors.ts';
 import { SelfHeld } from '../support/self-held.ts';
 import { openFinding } from '../support/swarms.ts';
 import { line, order, Q4_GRANTS, register } from '../support/trees.ts';
-import { Receiver } from '../webhooks/support.ts';
+import { LOOPBACK, Receiver } from '../webhooks/support.ts';
+
+/** For the zone when it is written, and when it is opened again. */
+export function settingsWith(archive: string) {
+  return { ...LOOPBACK, ORACLE_ARCHIVE_URL: archive, ORACLE_ARCHIVE_AFTER_DAYS: 'never' };
+}
 
 /** Fills a zone with a bit of everything, and returns what a test needs to go on where it ends. */
 export async function furnish(admin: Client, peer: Client) {
