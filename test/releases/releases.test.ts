@@ -190,6 +190,7 @@ describe.each(readdirSync(FIXTURES))('what release %s wrote', (version) => {
 
   for (const [name, stored] of Object.entries(zone.kept ?? {})) {
     test(`what it kept still works: ${name}`, async () => {
+      expect.hasAssertions();
       const { admin } = oracle;
       const monitor = new Signer(new Member(admin.url, zone.signer), zone.signer.privateKey);
       await KEPT[name].check({ admin, monitor, folder: join(FIXTURES, version), time: zone.time }, stored);
@@ -202,7 +203,9 @@ describe.each(readdirSync(FIXTURES))('what release %s wrote', (version) => {
       expect((await command(oracle, 'archive verify')).code).toBe(0);
       const entries = `/v1/ledger?chain_id=${zone.archive.chain}`;
       const without = await oracle.start({ ORACLE_ARCHIVE_URL: await scratch.folder() });
-      expect(await outcome(without.admin.get(entries)).finally(without.stop)).toMatch(/^503 .*archive_unavailable/);
+      expect(await outcome(without.admin.get(entries)).finally(without.stop)).toMatch(
+        /^503 .*archive_unavailable/,
+      );
       expect(await outcome(oracle.admin.get(entries))).toBe('200');
 
       expect(await outcome(oracle.admin.get(`/v1/agents/${zone.archive.erased}`))).toBe('410 ERASED');

@@ -24,7 +24,14 @@ const MASTER_KEY = Buffer.from('TEST ONLY, this key is no secret').toString('bas
 const LISTS = ['principals', 'agents', 'intents', 'actions', 'approvals', 'cascades', 'findings', 'issuers'];
 const SETTINGS = ['policy', 'keys', 'rules', 'webhooks', 'federation/agreements'];
 /** Cosignatures need a witness. The other tables hold their rows only in passing. */
-const MAY_BE_EMPTY = ['pending_tuples', 'revoked_tokens', 'unexamined_flows', 'upgrade_steps', 'write_trials', 'cosignatures'];
+const MAY_BE_EMPTY = [
+  'pending_tuples',
+  'revoked_tokens',
+  'unexamined_flows',
+  'upgrade_steps',
+  'write_trials',
+  'cosignatures',
+];
 const bench = useBench();
 
 /** Without what only psql, or only a newer server, understands. */
@@ -52,60 +59,74 @@ async function archiveFirstEntries(oracle: Deployment) {
 
 async function storeEach(admin: Client, draft: string) {
   const [monitor, kept] = [await signer(admin, ['monitor']), {}];
-  for (const [name, { store }] of Object.entries(KEPT)) kept[name] = await store({ admin, monitor, folder: draft });
+  for (const [name, { store }] of Object.entries(KEPT))
+    kept[name] = await store({ admin, monitor, folder: draft });
   return { kept, signer: { ...noted(monitor), privateKey: monitor.privateKey } };
 }
 
 /** A new table fails this until the fixture has a row of it. */
 async function expectSomeOfEverything(oracle: Deployment) {
   const tables = await oracle.sql(`select tablename from pg_tables where schemaname = 'public'`);
-  const wanted = tables.map(({ tablename }) => String(tablename)).filter((name) => !MAY_BE_EMPTY.includes(name));
+  const wanted = tables
+    .map(({ tablename }) => String(tablename))
+    .filter((name) => !MAY_BE_EMPTY.includes(name));
   const lacking = [];
   for (const rows of [...wanted, 'agents where fold is not null', 'merkle_tiles where level = 8'])
     if ((await oracle.sql(`select from ${rows} limit 1`)).length === 0) lacking.push(rows);
   expect(lacking).toEqual([]);
 }
 
-test(`writes the fixture of ${version}`, async () => {
-  if (existsSync(folder)) throw new Error(`${folder} exists. A released fixture is never written again.`);
-  const draft = await bench.folder();
-  const oracle = bench.deployment({ ORACLE_MASTER_KEY: MASTER_KEY, ...settingsWith(join(draft, 'archive')) });
-  const first = await archiveFirstEntries(oracle);
-  const [{ admin, stop }, peer] = await Promise.all([
-    oracle.start(),
-    bench.deployment({ ORACLE_ZONE: 'peer.example' }).start(),
-  ]);
-  const zone = { ...(await furnish(admin, peer.admin)), ...(await storeEach(admin, draft)), archive: first.archive };
-  zone.subjects.push(...first.subjects);
-  const receipts = await Promise.all(zone.subjects.map(([kind, id]) => receiptOf(admin, kind, id)));
-  await settled(admin);
-  const answers = await answersTo(admin, [
-    ...LISTS.map((list) => `${list}?limit=200`),
-    ...SETTINGS,
-    `webhooks/${zone.webhook.id}/deliveries`,
-    `agents/${zone.root.id}/budget`,
-    `ledger?chain_id=${zone.archive.chain}`,
-  ]);
-  const keys = await jwksOf(admin);
-  const auditor = new Audit(admin.url);
-  expect((await auditor.once(['--full'])).code).toBe(0);
-  const time = new Date().toISOString();
-  await stop();
-  await expectSomeOfEverything(oracle);
+test(
+  `writes the fixture of ${version}`,
+  async () => {
+    if (existsSync(folder)) throw new Error(`${folder} exists. A released fixture is never written again.`);
+    const draft = await bench.folder();
+    const oracle = bench.deployment({
+      ORACLE_MASTER_KEY: MASTER_KEY,
+      ...settingsWith(join(draft, 'archive')),
+    });
+    const first = await archiveFirstEntries(oracle);
+    const [{ admin, stop }, peer] = await Promise.all([
+      oracle.start(),
+      bench.deployment({ ORACLE_ZONE: 'peer.example' }).start(),
+    ]);
+    const zone = {
+      ...(await furnish(admin, peer.admin)),
+      ...(await storeEach(admin, draft)),
+      archive: first.archive,
+    };
+    zone.subjects.push(...first.subjects);
+    const receipts = await Promise.all(zone.subjects.map(([kind, id]) => receiptOf(admin, kind, id)));
+    await settled(admin);
+    const answers = await answersTo(admin, [
+      ...LISTS.map((list) => `${list}?limit=200`),
+      ...SETTINGS,
+      `webhooks/${zone.webhook.id}/deliveries`,
+      `agents/${zone.root.id}/budget`,
+      `ledger?chain_id=${zone.archive.chain}`,
+    ]);
+    const keys = await jwksOf(admin);
+    const auditor = new Audit(admin.url);
+    expect((await auditor.once(['--full'])).code).toBe(0);
+    const time = new Date().toISOString();
+    await stop();
+    await expectSomeOfEverything(oracle);
 
-  const save = (name: string, text: string) => {
-    for (const path of [ROOT, `${tmpdir()}/`]) expect([name, text.includes(path)]).toEqual([name, false]);
-    writeFileSync(join(draft, name), name.endsWith('.gz') ? gzipSync(text, { level: 9 }) : text);
-  };
-  const warning = 'TEST ONLY. Every key and secret of this zone is public. Never use one.';
-  save('database.sql.gz', `-- ${warning}\n${dumpOf(oracle.databaseUrl)}`);
-  save('answers.json.gz', JSON.stringify(answers));
-  save('receipts.json.gz', JSON.stringify(receipts));
-  save('jwks.json', JSON.stringify(keys, null, 2));
-  save('audit-state.json', auditor.state());
-  save(
-    'test-only-secrets.json',
-    JSON.stringify({ warning, time, url: admin.url, masterKey: MASTER_KEY, ...zone }, null, 2),
-  );
-  cpSync(draft, folder, { recursive: true });
-}, SLOW);
+    const save = (name: string, text: string) => {
+      for (const path of [ROOT, `${tmpdir()}/`]) expect([name, text.includes(path)]).toEqual([name, false]);
+      writeFileSync(join(draft, name), name.endsWith('.gz') ? gzipSync(text, { level: 9 }) : text);
+    };
+    const warning = 'TEST ONLY. Every key and secret of this zone is public. Never use one.';
+    save('database.sql.gz', `-- ${warning}\n${dumpOf(oracle.databaseUrl)}`);
+    save('answers.json.gz', JSON.stringify(answers));
+    save('receipts.json.gz', JSON.stringify(receipts));
+    save('jwks.json', JSON.stringify(keys, null, 2));
+    save('audit-state.json', auditor.state());
+    save(
+      'test-only-secrets.json',
+      JSON.stringify({ warning, time, url: admin.url, masterKey: MASTER_KEY, ...zone }, null, 2),
+    );
+    cpSync(draft, folder, { recursive: true });
+  },
+  SLOW,
+);

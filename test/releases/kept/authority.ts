@@ -27,7 +27,10 @@ export const instructions: Kept = {
   async check({ admin }, { asked, held, ...stored }) {
     const [person, root, child] = again(admin, stored.person, stored.root, stored.child);
     expect(await askedOf(person, root)).toEqual(asked);
-    expect([await statusOf(root, asked[1]), await statusOf(root, 'Order the lunch.')]).toEqual(['bound', 'pending']);
+    expect([await statusOf(root, asked[1]), await statusOf(root, 'Order the lunch.')]).toEqual([
+      'bound',
+      'pending',
+    ]);
     expect(await askedOf(person, child)).toEqual([]);
     await succeeding(person.post(`/v1/intents/${held}/review`, { approve: true }));
     expect(await askedOf(person, child)).toEqual(['Book a table for two.']);
@@ -41,8 +44,17 @@ export const reviews: Kept = {
     const [approved, waiting] = ['Draw the charts.', 'Translate the summary.'];
     const { intent } = (await root.spawn(undefined, { instruction: approved })).made;
     await succeeding(person.post(`/v1/intents/${intent.id}/review`, { approve: true }));
-    const [first, second] = [await root.spawn(undefined, { instruction: waiting }), await root.spawn(undefined, { instruction: waiting })];
-    return { person: noted(person), root: noted(root), approved, held: first.made.intent.id, sibling: noted(second) };
+    const [first, second] = [
+      await root.spawn(undefined, { instruction: waiting }),
+      await root.spawn(undefined, { instruction: waiting }),
+    ];
+    return {
+      person: noted(person),
+      root: noted(root),
+      approved,
+      held: first.made.intent.id,
+      sibling: noted(second),
+    };
   },
   async check({ admin }, { approved, held, ...stored }) {
     const [person, root, sibling] = again(admin, stored.person, stored.root, stored.sibling);
@@ -80,7 +92,9 @@ export const repeatedOrder: Kept = {
   },
   async check({ admin }, { agent: id, cascade, ...stored }) {
     const [person, root] = again(admin, stored.person, stored.root);
-    expect(await succeeding(order(person, 'revoke', { id }, { reason: 'A third reason.', ...NO_GRACE }))).toMatchObject({
+    expect(
+      await succeeding(order(person, 'revoke', { id }, { reason: 'A third reason.', ...NO_GRACE })),
+    ).toMatchObject({
       id: cascade,
       repeated: true,
       further_reasons: [{ reason: 'A second reason.' }, { reason: 'A third reason.' }],
@@ -99,9 +113,16 @@ export const linkedPeople: Kept = {
   store: ({ admin }) =>
     withProvider(async (provider) => {
       const [uid, principals] = [oktaUserId(), []];
-      for (const [name, more] of Object.entries({ staff: { terms: { tools: ['crm.query'] } }, partners: { grants: [FINANCE] } })) {
+      for (const [name, more] of Object.entries({
+        staff: { terms: { tools: ['crm.query'] } },
+        partners: { grants: [FINANCE] },
+      })) {
         const groups = [{ group: 'sales', grants: [CRM], ...more }];
-        const trust = { issuer: `${provider.url}/oauth2/${name}`, jwks_uri: `${provider.url}/jwks`, audiences: [ORACLE_AUDIENCE] };
+        const trust = {
+          issuer: `${provider.url}/oauth2/${name}`,
+          jwks_uri: `${provider.url}/jwks`,
+          audiences: [ORACLE_AUDIENCE],
+        };
         const issuer = await succeeding(admin.post('/v1/issuers', { name, ...trust, groups }));
         const claims = { ...oktaIdToken(uid), iss: trust.issuer, groups: ['sales'] };
         const person = admin.as(await provider.sign(claims));
@@ -119,7 +140,10 @@ export const linkedPeople: Kept = {
       const person = admin.as(await provider.sign({ ...second.claims, iat, exp: iat + 600 }));
       expect(await me(person)).toMatchObject({ id: second.id, same_as: [first.id] });
       const [limited, other] = again(admin, first.root, second.root);
-      expect([(await limited.check(CRM)).code, (await other.check(FINANCE)).allowed]).toEqual(['GATE_REQUIRED', true]);
+      expect([(await limited.check(CRM)).code, (await other.check(FINANCE)).allowed]).toEqual([
+        'GATE_REQUIRED',
+        true,
+      ]);
       await succeeding(admin.post(`/v1/principals/${first.id}/lockdown`, { reason: 'Phished.' }));
       expect((await admin.get(`/v1/agents/${other.id}`)).body.effective_scope).toEqual([]);
       expect(await outcome(person.get('/v1/principals/me'))).toBe('401 UNAUTHENTICATED disabled');

@@ -18,7 +18,10 @@ const cents = (usd_cents: number) => ({ cost: { usd_cents } });
 export const marks: Kept = {
   async store({ admin, monitor }) {
     const person = await register(admin);
-    const [root, clean] = [await person.open({ terms: KEEP_PRIVATE }), await person.open({ terms: KEEP_PRIVATE })];
+    const [root, clean] = [
+      await person.open({ terms: KEEP_PRIVATE }),
+      await person.open({ terms: KEEP_PRIVATE }),
+    ];
     const permit = await callsThrough(monitor).read(await root.spawn(), ['private'], { with_hash_key: true });
     const output = sha256Hex('The salaries of the whole company');
     await succeeding(monitor.report(permit, { output_hashes: [keyedHash(permit.hash_key, output)] }));
@@ -30,7 +33,10 @@ export const marks: Kept = {
     const refusal = { code: 'CONDITION_NOT_MET', marked_by: { private: action } };
     expect((await send(root)).body).toMatchObject(refusal);
     expect((await send(clean, { input_hashes: [output] })).body).toMatchObject(refusal);
-    expect((await send(clean, { with_hash_key: true })).body).toMatchObject({ decision: 'PERMITTED', hash_key: hashKey });
+    expect((await send(clean, { with_hash_key: true })).body).toMatchObject({
+      decision: 'PERMITTED',
+      hash_key: hashKey,
+    });
   },
 };
 
@@ -66,8 +72,12 @@ export const salts: Kept = {
     expect(await succeeding(agent.get(`/v1/actions/${action}/salts`))).toMatchObject(given);
     const [receipt, keys] = [await receiptOf(admin, 'action', action), await jwksOf(admin)];
     const verdictOn = async (claimed: object) =>
-      (await verify(receipt, keys, { arguments: JSON.stringify(claimed), salt: given.arguments_salt })).verdict;
-    expect([await verdictOn(QUERY.arguments), await verdictOn({ region: 'apac' })]).toEqual(['valid', 'invalid']);
+      (await verify(receipt, keys, { arguments: JSON.stringify(claimed), salt: given.arguments_salt }))
+        .verdict;
+    expect([await verdictOn(QUERY.arguments), await verdictOn({ region: 'apac' })]).toEqual([
+      'valid',
+      'invalid',
+    ]);
     expect(await dctFor(agent, monitor, request)).toEqual(dct);
     expect(verdictOf(await monitor.gate(agent, { dct }))).toBe('PERMITTED');
   },
@@ -79,15 +89,29 @@ export const observedCalls: Kept = {
     const observe = (request) => succeeding(monitor.gate(agent, { observe: true, ...request }));
     await succeeding(monitor.report(await observe({ scope: ['READ:payroll'], ...cents(3) }), cents(2)));
     const open = await observe(cents(20));
-    const observation = { proof: await monitor.proofOf(agent), ...QUERY, barrier_phase: 'POST_EXECUTION_CHECK' };
+    const observation = {
+      proof: await monitor.proofOf(agent),
+      ...QUERY,
+      barrier_phase: 'POST_EXECUTION_CHECK',
+    };
     await succeeding(monitor.post('/v1/observations', observation));
     return { agent: noted(agent), open };
   },
   async check({ admin, monitor, time }, { open, ...stored }) {
     const [agent] = again(admin, stored.agent);
     const observed = await admin.all(`/v1/actions?agent_id=${agent.id}&decision=OBSERVED`);
-    expect(observed.map(({ would_refuse }) => would_refuse.code)).toEqual(['SCOPE_CONTAINMENT_FAILURE', 'BUDGET_EXCEEDED', 'BUDGET_EXCEEDED']);
-    const seen = { outcome: 'success', boundary: 'proxy', finished_at: time, result_hash: null, ...cents(5) } as const;
+    expect(observed.map(({ would_refuse }) => would_refuse.code)).toEqual([
+      'SCOPE_CONTAINMENT_FAILURE',
+      'BUDGET_EXCEEDED',
+      'BUDGET_EXCEEDED',
+    ]);
+    const seen = {
+      outcome: 'success',
+      boundary: 'proxy',
+      finished_at: time,
+      result_hash: null,
+      ...cents(5),
+    } as const;
     await succeeding(monitor.post('/v1/tuples', await monitor.sign(evidenceFor(open, seen), { time })));
     expect((await metersOf(admin, agent)).usd_cents).toMatchObject({ reserved: 0, spent: 7 });
   },
@@ -104,7 +128,10 @@ export const adminTerms: Kept = {
   },
   async check({ admin, monitor }, { scope, ...stored }) {
     const agent = await again(admin, stored.person)[0].open({ scope });
-    for (const [request, code] of [[{ tool: 'mail.send' }, 'TOOL_NOT_PERMITTED'], [cents(21), 'BUDGET_EXCEEDED']])
+    for (const [request, code] of [
+      [{ tool: 'mail.send' }, 'TOOL_NOT_PERMITTED'],
+      [cents(21), 'BUDGET_EXCEEDED'],
+    ])
       expect((await monitor.gate(agent, request)).body).toMatchObject({ code, set_by_admin: true });
     expect(verdictOf(await monitor.gate(agent, cents(20)))).toBe('PERMITTED');
   },

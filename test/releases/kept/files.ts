@@ -31,7 +31,11 @@ export const mcpMonitor: Kept = {
     await relay.start();
     afterTest(() => relay.stop());
     const site = await Site.create(relay.url);
-    const grant = { purpose: 'Keep the books of the quarter', scope: ['READ:books'], terms: { budget: { calls: 1 } } };
+    const grant = {
+      purpose: 'Keep the books of the quarter',
+      scope: ['READ:books'],
+      terms: { budget: { calls: 1 } },
+    };
     const args = await site.books({ grant });
     const { cli, server, token, agentId } = await site.start(args);
     const answer = (await connect(server)).say('hold');
@@ -53,7 +57,9 @@ export const mcpMonitor: Kept = {
     expect(started.token).toBe(token);
     await eventually(async () => expect(await site.spooled()).toEqual([]));
     expect(await outcomesOf(admin, agentId)).toEqual(['success']);
-    expect(await (await connect(started.server)).say('query', { table: 'q4' })).toMatch(refusal('BUDGET_EXCEEDED'));
+    expect(await (await connect(started.server)).say('query', { table: 'q4' })).toMatch(
+      refusal('BUDGET_EXCEEDED'),
+    );
     expect(await site.effects()).toEqual([]);
   },
 };
@@ -62,7 +68,10 @@ async function presetAt(url: string) {
   const site = await Site.create(url, { 'docs/a.txt': '' });
   const mounts = [{ name: 'docs', folder: site.path('docs') }];
   const setUp = async (env = {}) => {
-    const cli = site.run(['--preset', 'filesystem', '--mount', `docs=${site.path('docs')}`, '--setup', '--json'], env);
+    const cli = site.run(
+      ['--preset', 'filesystem', '--mount', `docs=${site.path('docs')}`, '--setup', '--json'],
+      env,
+    );
     expect([await cli.exited, cli.stderr]).toEqual([0, '']);
     const { monitor, agent_id, status } = JSON.parse(cli.stdout);
     return { monitor, agent_id, status };
@@ -95,7 +104,12 @@ async function guardedCall({ oracleUrl: url, root }: Site) {
   const scope = ['READ:fs:project'];
   const [monitor, owner] = [await access.monitor(false), await access.owner(scope)];
   const agent = await owner.open({ purpose: 'Read the project', scope });
-  const { decision } = await monitor.gate({ proof: await agent.proof(monitor.principal), tool: 'Read', scope, arguments: {} });
+  const { decision } = await monitor.gate({
+    proof: await agent.proof(monitor.principal),
+    tool: 'Read',
+    scope,
+    arguments: {},
+  });
   return { monitor: monitor.principal, role: (await owner.principals.get('me')).principal, decision };
 }
 
