@@ -2,7 +2,7 @@ import type postgres from 'postgres';
 
 const IN_FAILED_TRANSACTION = '25P02';
 
-/** A statement, as the driver sees it. */
+/** A statement, as the driver sees it. These members are private, so package.json names one exact version. */
 interface Query extends Promise<unknown> {
   /** Sends it. The driver keeps its options on this function. */
   handler: (query: Query) => void;
