@@ -3,7 +3,7 @@ import type { Arena } from './arena.ts';
 import { interleaved, median, timed } from './load.ts';
 import type { Holder, Oracle } from './oracle.ts';
 import { figure, goal, spread, table } from './report.ts';
-import { grow, mustRefuse } from './revoked-trees.ts';
+import { growAgents, mustRefuse } from './revoked-trees.ts';
 import { mustAllow } from './workloads.ts';
 
 const SIZES = [100, 100_000] as const;
@@ -38,11 +38,7 @@ async function ladderAbove(oracle: Oracle, size: number): Promise<Rung[]> {
     ladder.push({ ancestor, child: await oracle.spawn(ancestor) });
     ancestor = await oracle.spawn(ancestor);
   }
-  await grow(ancestor, size, async (parent) => {
-    const { id, credential } = await oracle.spawn(parent);
-    return { id, credential };
-  });
-  await oracle.settled();
+  await growAgents(oracle, size, ancestor);
   return ladder;
 }
 

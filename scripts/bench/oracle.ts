@@ -110,9 +110,9 @@ export class Oracle {
     return (await this.as<IssuedProof>(agent, '/v1/proofs', { audience })).proof;
   }
 
-  gate(monitor: Holder, proof: string, request: object = {}): Promise<{ id: string }> {
+  gate(monitor: Holder, proof: string): Promise<{ id: string }> {
     const call = { tool: 'crm.query', scope: SCOPE, arguments: { region: 'emea' }, cost: { usd_cents: 1 } };
-    return this.as(monitor, '/v1/gate', { proof, ...call, ...request });
+    return this.as(monitor, '/v1/gate', { proof, ...call });
   }
 
   revoke({ id }: Holder): Promise<Cascade> {

@@ -19,7 +19,7 @@ interface Tree<Node> {
 }
 
 /** Three levels below the top, each wider than the last by the same factor. */
-export async function grow<Node>(
+async function grow<Node>(
   top: Node,
   size: number,
   spawn: (parent: Node) => Promise<Node>,
@@ -33,8 +33,8 @@ export async function grow<Node>(
   return { top, leaf: level.at(-1) as Node, size };
 }
 
-export async function growAgents(oracle: Oracle, size: number): Promise<Tree<Holder>> {
-  const tree = await grow<Holder>(await oracle.open(), size, async (parent) => {
+export async function growAgents(oracle: Oracle, size: number, top?: Holder): Promise<Tree<Holder>> {
+  const tree = await grow<Holder>(top ?? (await oracle.open()), size, async (parent) => {
     const { id, credential } = await oracle.spawn(parent);
     return { id, credential };
   });
